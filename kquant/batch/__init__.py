@@ -1,0 +1,1 @@
+"""Finds inputs, plans outputs, runs the operations and writes safely."""

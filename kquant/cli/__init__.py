@@ -1,0 +1,1 @@
+"""Options in; tables, JSON, pictures and exit codes out."""

@@ -1,0 +1,1 @@
+"""k-means, PCA, colour spaces, remapping and metrics, on NumPy alone."""

@@ -1,0 +1,1 @@
+"""Bytes to arrays and back: decoding, encoders and palette files."""

@@ -1,0 +1,62 @@
+"""A decoded image, and what is known about its file."""
+
+from dataclasses import dataclass
+
+from kquant.engine.images import Bytes
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a file says of itself, read without decoding its pixels."""
+
+    format: str  # lower case: "png", "jpeg", "gif", "webp", "tiff", ...
+    width: int
+    height: int
+    frames: int
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """All that is carried from a source to its output, apart from pixels."""
+
+    dpi: tuple[float, float] | None = None
+    icc_profile: bytes | None = None  # only when the pixels were left in that profile
+    durations: tuple[float, ...] = ()  # milliseconds per frame; empty for a still image
+    plays: int = 0  # how often an animation is shown; 0 is for ever
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Upright 8-bit RGBA frames of shape (frames, height, width, 4), C-contiguous.
+
+    Colours are sRGB unless `metadata` holds a profile. Pixels with alpha 0 are (0, 0, 0, 0).
+    """
+
+    frames: Bytes
+    has_alpha: bool  # some pixel is not opaque
+    is_grey: bool  # the source is stored as grey
+    mode: str  # Pillow's name for how the source is stored
+    metadata: Metadata = Metadata()
+    format: str | None = None  # as in Header; None when the pixels came from memory
+    file_size: int | None = None
+    profile_name: str | None = None  # of the source's colour profile, kept or converted
+    # The file, kept only where it could stand in for an output: PNG, GIF or WebP.
+    data: bytes | None = None
+
+    @property
+    def width(self) -> int:
+        return int(self.frames.shape[2])
+
+    @property
+    def height(self) -> int:
+        return int(self.frames.shape[1])
+
+    @property
+    def pixel_count(self) -> int:
+        """Over all frames."""
+        return self.frames.size // 4
+
+    @property
+    def bits_per_pixel(self) -> int:
+        """Uncompressed, as the size report counts them."""
+        return 32 if self.has_alpha else 8 if self.is_grey else 24

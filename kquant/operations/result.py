@@ -1,0 +1,130 @@
+"""What every operation returns: an image, its encodings and the figures of its report."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from kquant.engine import metrics
+from kquant.engine.images import OPAQUE, Bytes, IndexedImage
+from kquant.errors import KquantError
+from kquant.formats.colors import to_hex
+from kquant.formats.encode import default_format, encode, strip_metadata
+from kquant.formats.files import write_atomically
+from kquant.formats.picture import Picture
+from kquant.options import Format, Options, parse_format
+
+Report = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """`image` is indexed, or RGBA frames where it has more colours than a palette holds."""
+
+    source: Picture
+    image: IndexedImage | Bytes
+    options: Options
+
+    @property
+    def palette(self) -> Bytes:
+        """Shape (colours, 3), or (colours, 4) if an entry is not opaque."""
+        palette = self._indexed().palette
+        return palette[:, :3] if (palette[:, 3] == OPAQUE).all() else palette
+
+    @property
+    def indices(self) -> Bytes:
+        """Shape (height, width), or (frames, height, width) for an animation."""
+        indices = self._indexed().indices
+        return indices if len(indices) > 1 else indices[0]
+
+    @property
+    def format(self) -> Format:
+        return self.options.format or default_format(self.source.format, len(self.source.frames))
+
+    @cached_property
+    def psnr(self) -> float | None:
+        """In dB against the source; None when no pixel changed."""
+        return metrics.psnr(self.source.frames, self.image)
+
+    @cached_property
+    def data(self) -> bytes:
+        """The output file's content."""
+        return self._encode(self.format)
+
+    def to_pil(self, frame: int = 0) -> Image.Image:
+        if not isinstance(self.image, IndexedImage):
+            picture = Image.fromarray(self.image[frame])
+            return picture if self.source.has_alpha else picture.convert("RGB")
+        picture = Image.fromarray(self.image.indices[frame])
+        picture.putpalette(self.palette.tobytes(), "RGBA"[: self.palette.shape[1]])
+        return picture
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the format that the extension names, replacing `path` whole or not at all."""
+        path = Path(path)
+        format = parse_format(path.suffix) if path.suffix else self.format
+        write_atomically(path, self.data if format == self.format else self._encode(format))
+
+    def report(self) -> Report:
+        """The JSON fields that describe the image. The batch adds names, status and bytes."""
+        report: Report = {
+            "width": self.source.width,
+            "height": self.source.height,
+            "frames": len(self.source.frames),
+            "colors": None,
+            "psnr": None if self.psnr is None else round(self.psnr, 2),
+            "palette": [],
+        }
+        if isinstance(self.image, IndexedImage):
+            shares = metrics.shares(self.image)
+            report["colors"] = len(shares)
+            report["palette"] = [
+                {"hex": to_hex(color), "share": share}
+                for color, share in zip(
+                    self.image.palette.tolist(), np.round(shares, 8).tolist(), strict=True
+                )
+            ]
+        report["bits"] = self._bits()
+        return report
+
+    def _bits(self) -> Report:
+        return indexed_bits(self.source, len(self._indexed().palette))
+
+    def _indexed(self) -> IndexedImage:
+        if not isinstance(self.image, IndexedImage):
+            raise KquantError("this result has more than 256 colours, so it has no palette")
+        return self.image
+
+    def _encode(self, format: Format) -> bytes:
+        options, source = self.options, self.source
+        data = encode(self.image, format, source.metadata, options.effort, options.jobs)
+        entries_are_promised = options.palette is not None or bool(options.pin)
+        if source.data and format == source.format and not entries_are_promised:
+            # A source that is already this picture may be packed better than we pack it.
+            if len(data) > len(source.data) and self.psnr is None and not options.background:
+                return min(data, strip_metadata(source.data), key=len)
+        return data
+
+
+def bit_sizes(source: Picture, per_pixel: int, overhead: int) -> Report:
+    """Sizes in theory: uncompressed pixels against `per_pixel` bits each plus `overhead`."""
+    original = source.pixel_count * source.bits_per_pixel
+    compressed = source.pixel_count * per_pixel + overhead
+    return {
+        "original": original,
+        "compressed": compressed,
+        "per_pixel": per_pixel,
+        "ratio": round(original / compressed, 2),
+    }
+
+
+def indexed_bits(source: Picture, colors: int) -> Report:
+    return bit_sizes(source, index_bits(colors), colors * source.bits_per_pixel)
+
+
+def index_bits(colors: int) -> int:
+    return max(1, (colors - 1).bit_length())
