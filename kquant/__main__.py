@@ -1,0 +1,6 @@
+"""`python -m kquant`."""
+
+from kquant.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+"""`pca-stack`, whose inputs make one result between them."""
+
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from kquant.batch.outcome import Outcome, Status, cause_of
+from kquant.batch.task import Task
+from kquant.batch.work import Job, offer
+from kquant.errors import KquantError
+from kquant.formats.picture import Picture
+from kquant.operations.pca_stack import check_stack, pca_stack
+
+_BY_PRECEDENCE: tuple[Status, ...] = ("written", "unchanged", "ok", "skipped")
+
+
+def process_stack(job: Job, tasks: Sequence[Task], name: str) -> tuple[Outcome, list[Outcome]]:
+    """The outcome of the whole and those of its files. An unreadable file is left out."""
+    check_stack([(task.source, task.header) for task in tasks if task.header], job.options)
+    pictures: deque[Picture] = deque()
+    members, files = [], []
+    for task in tasks:
+        try:
+            pictures.append(job.load(task))
+            members.append((task, pictures[-1].file_size))
+        except KquantError as error:
+            files.append(Outcome(task.source, "failed", cause_of(error)))
+    if not members:
+        return Outcome(name, "failed", "no image could be read"), files
+
+    # Each picture is let go as soon as the stack has taken its pixels.
+    handed_over = (pictures.popleft() for _ in members)
+    result = pca_stack(handed_over, [task.source for task, _ in members], job.options)
+    for index, (task, size) in enumerate(members):
+        outcome = Outcome(task.source, "skipped" if task.verdict else "ok", input_bytes=size)
+        if task.output and task.format and not task.verdict:
+            outcome = offer(outcome, task.output, result.encode(index, task.format), job.placement)
+        files.append(outcome)
+    extras = {extra: make(result) for extra, make in job.extras.items()}
+    whole = Outcome(name, "ok", None, job.placement.out_dir, result.report(), extras=extras)
+    return whole, files
+
+
+def summarise(whole: Outcome, files: Sequence[Outcome]) -> Iterator[Outcome]:
+    """The files that failed, then one outcome for the stack."""
+    yield from (file for file in files if file.status == "failed")
+    if whole.status == "failed":
+        yield whole
+        return
+    counts = Counter(file.status for file in files)
+    status: Status = next((status for status in _BY_PRECEDENCE if counts[status]), "failed")
+    reasons = {"failed": "no output could be written", "skipped": "every output was skipped"}
+    kept = [file for file in files if file.status in ("written", "unchanged")]
+    yield replace(
+        whole,
+        status=status,
+        reason=reasons.get(status),
+        figures={**whole.figures, "files": dict(counts)},
+        input_bytes=sum(file.input_bytes or 0 for file in kept) or None,
+        output_bytes=sum(file.output_bytes or 0 for file in kept) or None,
+    )

@@ -1,0 +1,123 @@
+"""The files that describe a run: preview, plot, palette and HTML report.
+
+Their modules load only when asked for, which keeps them out of every other call's start-up.
+"""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from kquant.batch.outcome import Outcome, Report
+from kquant.batch.plan import Plan
+from kquant.batch.writer import Writer
+from kquant.cli.text import complain
+from kquant.errors import KquantError, OptionError
+
+_PREVIEW, _PLOT, _PALETTE, _REPORT = "--preview", "--plot", "--palette-out", "--report"
+_OUR_PAGE = b"<title>kquant report</title>"
+_PAGE_HEAD_BYTES = 1024
+
+
+class SideFiles:
+    def __init__(self, values: dict[str, Any]) -> None:
+        self.paths: dict[str, str] = {
+            option: path
+            for option in (_PREVIEW, _PLOT, _PALETTE, _REPORT)
+            if (path := values.get(option[2:].replace("-", "_"))) is not None
+        }
+        self._contents: dict[str, bytes] = {}
+        self._palette: list[Report] | None = None
+        self._rows: list[tuple[Report, Any]] = []
+
+    def prepare(self, plan: Plan) -> dict[str, Callable[[Any], Any]]:
+        """Refuses what cannot be made. Returns what workers are to make of each result."""
+        self._check_input_count(plan)
+        extras: dict[str, Callable[[Any], Any]] = {}
+        if path := self.paths.get(_PREVIEW):
+            from kquant.cli.preview import draw_preview
+
+            _check_extension(_PREVIEW, path, ".png")
+            extras[_PREVIEW] = draw_preview
+        if path := self.paths.get(_PLOT):
+            from kquant.cli.plot import check_plot_path, draw_plot
+
+            check_plot_path(Path(path))
+            extras[_PLOT] = partial(draw_plot, suffix=_extension(path))
+        if path := self.paths.get(_PALETTE):
+            from kquant.formats.palettes import check_palette_path
+
+            check_palette_path(Path(path))
+        if path := self.paths.get(_REPORT):
+            from kquant.cli.html_report import thumbnails
+
+            _check_extension(_REPORT, path, ".html", ".htm")
+            may_exist = plan.placement.force or plan.placement.skip_existing
+            if os.path.isfile(path) and not may_exist and not _is_our_page(path):
+                raise KquantError(f"{path} exists and is no report of ours; --force replaces it")
+            extras[_REPORT] = partial(thumbnails, file_count=plan.image_count)
+        return extras
+
+    def add(self, outcome: Outcome) -> None:
+        if _REPORT in self.paths:
+            self._rows.append((outcome.report(), outcome.extras.get(_REPORT)))
+        for option in outcome.extras.keys() & {_PREVIEW, _PLOT}:
+            self._contents[option] = outcome.extras[option]
+        if self._palette is None:
+            self._palette = outcome.figures.get("palette")
+
+    def write(self, writer: Writer, command: str, seconds: float) -> bool:
+        """Whether all went well. An input that made no image leaves nothing to describe."""
+        succeeded = True
+        for option, path in self.paths.items():
+            try:
+                if option == _REPORT:
+                    from kquant.cli.html_report import render_page
+
+                    # Its time differs on every run, so a rerun could never find it unchanged.
+                    page = render_page(self._rows, command, seconds)
+                    writer.write(path, page, renew=_is_our_page(path))
+                elif option == _PALETTE and self._palette is not None:
+                    writer.write(path, _palette_file(self._palette, path))
+                elif option in self._contents:
+                    writer.write(path, self._contents[option])
+            except KquantError as error:
+                complain(f"{option}: {error}")
+                succeeded = False
+        return succeeded
+
+    def _check_input_count(self, plan: Plan) -> None:
+        if plan.image_count <= 1 or plan.command == "pca-stack":
+            return
+        others = {_PREVIEW: "; --report shows many", _PLOT: ""}
+        if not plan.options.shared_palette:
+            others[_PALETTE] = "; quantize --shared-palette fits one for all"
+        for option, advice in others.items():
+            if option in self.paths:
+                raise OptionError(f"{option} takes one input, not {plan.image_count}{advice}")
+
+
+def _palette_file(entries: list[Report], path: str) -> bytes:
+    from kquant.formats.colors import parse_color
+    from kquant.formats.palettes import encode_palette
+
+    if not entries:
+        raise KquantError("the result has more than 256 colours, so it has no palette")
+    return encode_palette([parse_color(entry["hex"]) for entry in entries], _extension(path))
+
+
+def _is_our_page(path: str) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return _OUR_PAGE in file.read(_PAGE_HEAD_BYTES)
+
+
+def _extension(path: str) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+def _check_extension(option: str, path: str, *allowed: str) -> None:
+    if _extension(path) not in allowed:
+        raise OptionError(f"{option} must end in {allowed[0]}, not {path!r}")
