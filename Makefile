@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 IMAGES ?= sample_images
 BUILD_INPUTS := pyproject.toml setup.py kquant/engine/kernels.pyx $(wildcard kquant/engine/loops/*.h)
+BUILD_INPUTS += kquant/formats/loops.pyx $(wildcard kquant/formats/*.pxi)
 
 .PHONY: demo test lint bench clean
 

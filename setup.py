@@ -12,6 +12,12 @@ setup(
             depends=sorted(glob("kquant/engine/loops/*.h")),
             # Without fused multiply-add, every instruction set gives the same bytes.
             extra_compile_args=["-O3", "-g0", "-ffp-contract=off", "-Wno-psabi"],
-        )
+        ),
+        Extension(
+            "kquant.formats.loops",
+            ["kquant/formats/loops.pyx"],
+            depends=sorted(glob("kquant/formats/*.pxi")),
+            extra_compile_args=["-O3", "-g0"],
+        ),
     ]
 )

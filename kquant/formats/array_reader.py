@@ -1,0 +1,31 @@
+"""Pixels that a caller passes as an array."""
+
+import numpy as np
+
+from kquant.engine.images import Bytes
+from kquant.errors import KquantError
+from kquant.formats import pixels
+from kquant.formats.color_spaces import ColorSpace
+from kquant.formats.reader import Reader
+
+_MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
+
+
+class ArrayReader(Reader):
+    def __init__(self, array: Bytes, max_pixels: int | None) -> None:
+        if array.dtype != np.uint8:
+            raise KquantError(f"an array of pixels must be uint8, not {array.dtype}")
+        self._samples = array[..., None] if array.ndim == 2 else array
+        if self._samples.ndim != 3 or self._samples.shape[2] not in _MODES:
+            raise KquantError(
+                "an array of pixels must have the shape (height, width) or "
+                f"(height, width, 1 to 4), not {array.shape}"
+            )
+        self.height, self.width, channels = self._samples.shape
+        self.mode = _MODES[channels]
+        self.check_pixels(max_pixels)
+
+    def read(self, space: ColorSpace | None) -> Bytes:
+        frames = np.empty((1, self.height, self.width, 4), np.uint8)
+        pixels.expand(self._samples, frames[0])
+        return frames

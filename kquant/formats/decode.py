@@ -1,0 +1,180 @@
+"""Files, bytes, Pillow images and arrays to upright sRGB frames."""
+
+import io
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from importlib import import_module
+from typing import BinaryIO, TypeAlias
+
+import numpy as np
+from PIL import Image
+
+from kquant.engine.images import Bytes
+from kquant.errors import KquantError
+from kquant.formats import exif, signatures
+from kquant.formats.array_reader import ArrayReader
+from kquant.formats.picture import Header, Metadata, Picture
+from kquant.formats.pillow_reader import PillowReader
+from kquant.formats.pillow_settings import quiet_libtiff, quiet_pillow
+from kquant.formats.pixels import clear_hidden_colors
+from kquant.formats.profiles import open_profile
+from kquant.formats.reader import TRUNCATED, Reader
+from kquant.options import Options
+
+File: TypeAlias = str | os.PathLike[str] | bytes
+Source: TypeAlias = File | Image.Image | Bytes
+
+EXTENSIONS = frozenset(
+    {".png", ".apng", ".gif", ".webp", ".avif", ".heic", ".heif", ".hif", ".tif", ".tiff", ".bmp"}
+    | {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".pnm", ".pbm", ".pgm", ".ppm"}
+)
+
+# Module and class. They load on first use, so that a run pays only for the formats it meets.
+_READERS = {
+    "png": ("png_reader", "PngReader"),
+    "gif": ("gif_reader", "GifReader"),
+    "webp": ("webp_reader", "WebpReader"),
+    "jpeg": ("plugin_readers", "JpegReader"),
+    "tiff": ("plugin_readers", "TiffReader"),
+    "bmp": ("plugin_readers", "BmpReader"),
+    "pnm": ("plugin_readers", "PnmReader"),
+    "avif": ("plugin_readers", "AvifReader"),
+    "heic": ("plugin_readers", "HeicReader"),
+}
+_OUR_FORMATS = ("png", "gif", "webp")
+_UNKNOWN = "not a JPEG, PNG, WebP, AVIF, HEIC, GIF, TIFF, BMP or PNM image"
+# Programs write 0 or 1 where they know no resolution, and PNG holds none above this.
+_LEAST_DPI, _MOST_DPI = 1.5, 5e7
+
+
+def load(
+    source: Source, *, keep_profile: bool = False, max_pixels: int = Options.max_pixels
+) -> Picture:
+    """Every failure is a KquantError that gives the cause and leaves naming the file to callers."""
+    if isinstance(source, np.ndarray):
+        return _read_picture(ArrayReader(source, max_pixels), keep_profile)
+    if isinstance(source, Image.Image):
+        return _load_pillow_image(source, keep_profile, max_pixels)
+    with _open(source, max_pixels) as (format, stream, reader):
+        picture = _read_picture(reader, keep_profile)
+        data = None
+        # A file that lies on its side cannot stand in for an output, which is upright.
+        if format in _OUR_FORMATS and reader.orientation == 1:
+            stream.seek(0)
+            data = source if isinstance(source, bytes) else stream.read()
+        return replace(picture, format=format, file_size=stream.seek(0, os.SEEK_END), data=data)
+
+
+def read_header(source: File) -> Header:
+    with _open(source, None) as (format, _, reader):
+        if exif.swaps_axes(reader.orientation):
+            return Header(format, reader.height, reader.width, reader.frames)
+        return Header(format, reader.width, reader.height, reader.frames)
+
+
+def read_color_table(source: File) -> Bytes | None:
+    """An indexed image's entries as sRGB, of shape (entries, 4); None for any other image."""
+    with _open(source, Options.max_pixels) as (_, _, reader):
+        table = reader.color_table()
+        if table is not None:
+            profile = open_profile(reader.icc_profile, is_grey=False)
+            if conversion := reader.color_space(profile is not None) or profile:
+                conversion.convert(table[None, None])
+        return table
+
+
+def _load_pillow_image(image: Image.Image, keep_profile: bool, max_pixels: int) -> Picture:
+    with _plain_errors(image.format or "image"), quiet_pillow:
+        file = getattr(image, "fp", None)
+        is_undecoded = file and getattr(image, "tile", None) and image.tell() == 0
+        if not (file and is_undecoded and image.format in ("PNG", "GIF", "TIFF")):
+            return _read_picture(PillowReader(image, max_pixels), keep_profile)
+        # Its pixels are still the file's, and Pillow misreads some files of these formats.
+        position = file.tell()
+        file.seek(0)
+        data = file.read()
+        file.seek(position)
+    picture = load(data, keep_profile=keep_profile, max_pixels=max_pixels)
+    return replace(picture, format=None, file_size=None, data=None)
+
+
+@contextmanager
+def _open(source: File, max_pixels: int | None) -> Iterator[tuple[str, BinaryIO, Reader]]:
+    if not isinstance(source, str | os.PathLike | bytes):
+        raise KquantError(
+            f"an image must be a path, bytes, a PIL image or an array, not {type(source).__name__}"
+        )
+    with ExitStack() as stack:
+        stack.enter_context(_plain_errors("file"))
+        stream: BinaryIO = (
+            io.BytesIO(source)
+            if isinstance(source, bytes)
+            else stack.enter_context(open(source, "rb"))
+        )
+        if not stream.seekable():
+            stream = io.BytesIO(stream.read())
+        head = stream.read(signatures.HEAD_BYTES)
+        format = signatures.format_of(head)
+        if format is None:
+            raise KquantError(_UNKNOWN if head else "the file is empty")
+        stream.seek(0)
+        if format not in _OUR_FORMATS:
+            stack.enter_context(quiet_pillow)
+        if format == "tiff":
+            stack.enter_context(quiet_libtiff)
+        module, name = _READERS[format]
+        reader_type = getattr(import_module(f"kquant.formats.{module}"), name)
+        stack.enter_context(_plain_errors(format.upper()))
+        yield format, stream, reader_type(stream, max_pixels)
+
+
+@contextmanager
+def _plain_errors(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (KquantError, ImportError):
+        raise
+    except MemoryError:
+        raise KquantError("there is not enough memory to decode it") from None
+    except Exception as error:  # Pillow's decoders raise nearly every type on damaged data
+        if isinstance(error, OSError) and error.strerror:
+            raise KquantError(error.strerror.lower()) from error
+        cause = " ".join(str(error).split())
+        if "truncated" in cause.lower():
+            raise KquantError(TRUNCATED) from error
+        raise KquantError(f"damaged or unsupported {what}: {cause}") from error
+
+
+def _read_picture(reader: Reader, keep_profile: bool) -> Picture:
+    is_cmyk = reader.mode == "CMYK"
+    profile = open_profile(reader.icc_profile, is_grey=reader.is_grey, is_cmyk=is_cmyk)
+    kept = profile if keep_profile and profile and profile.mode == "RGBA" else None
+    space = None if kept else reader.color_space(profile is not None)
+    frames = reader.read(space)
+    if profile and not (kept or space or is_cmyk):  # four inks are converted as they are read
+        profile.convert(frames)
+    frames = exif.turn_upright(frames, reader.orientation)
+    is_animated = len(frames) > 1
+    described_by = space or profile
+    return Picture(
+        frames,
+        has_alpha=clear_hidden_colors(frames),
+        is_grey=reader.is_grey,
+        mode=reader.mode,
+        metadata=Metadata(
+            dpi=_upright_dpi(reader),
+            icc_profile=kept.data if kept else None,
+            durations=reader.durations if is_animated else (),
+            plays=reader.plays if is_animated else 0,
+        ),
+        profile_name=described_by.name if described_by else None,
+    )
+
+
+def _upright_dpi(reader: Reader) -> tuple[float, float] | None:
+    if not reader.dpi or not all(_LEAST_DPI < dpi < _MOST_DPI for dpi in reader.dpi):
+        return None
+    across, down = map(float, reader.dpi)
+    return (down, across) if exif.swaps_axes(reader.orientation) else (across, down)

@@ -1,0 +1,85 @@
+"""Samples of any layout to RGBA, a band of rows at a time so that no temporary is large."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
+
+from kquant.engine.images import OPAQUE, Bytes
+
+Samples = NDArray[np.uint8] | NDArray[np.uint16]
+
+_BAND_PIXELS = 1 << 16
+# In this byte order alpha is a word's top byte, on any machine.
+_WORD = np.dtype("<u4")
+_LEAST_OPAQUE_WORD = np.uint32(OPAQUE << 24)
+_LEAST_VISIBLE_WORD = np.uint32(1 << 24)
+
+
+def bands(height: int, width: int) -> Iterator[slice]:
+    step = max(1, _BAND_PIXELS // width)
+    return (slice(top, min(top + step, height)) for top in range(0, height, step))
+
+
+@cache
+def levels_to_bytes(white: int) -> Bytes:
+    """The 8-bit value of each level from 0 to `white`."""
+    return ((np.arange(white + 1) * 255 + white // 2) // white).astype(np.uint8)
+
+
+def expand(samples: Bytes, rgba: Bytes) -> None:
+    """Fill `rgba` from samples of shape (height, width, channels): grey or RGB, then alpha."""
+    height, width, channels = samples.shape
+    if channels == 4:
+        rgba[:] = samples
+    elif channels < 3:
+        np.multiply(samples[..., 0], np.uint32(0x010101), out=_words(rgba))
+        rgba[..., 3] = samples[..., 1] if channels == 2 else OPAQUE
+    elif width > 1 and samples.strides[1:] == (3, 1):
+        # Overlapping words move a pixel at a time, where a plain copy moves single bytes.
+        first = samples.reshape(height, -1)[:, :4].view(_WORD)
+        overlapping = as_strided(first, (height, width - 1), (first.strides[0], 3))
+        np.bitwise_or(overlapping, _LEAST_OPAQUE_WORD, out=_words(rgba)[:, :-1])
+        rgba[:, -1, :3], rgba[:, -1, 3] = samples[:, -1], OPAQUE
+    else:
+        rgba[..., :3], rgba[..., 3] = samples, OPAQUE
+
+
+def look_up(table: Bytes, indices: Samples, rgba: Bytes) -> None:
+    """Fill `rgba` from a table of shape (entries, 4) that has an entry for every index."""
+    _words(table).take(indices, out=_words(rgba), mode="clip")
+
+
+def full_table(entries: Bytes) -> Bytes:
+    """256 entries. Viewers show an index past the end of a table as black."""
+    table = np.zeros((256, 4), np.uint8)
+    table[:, 3] = OPAQUE
+    table[: len(entries)] = entries
+    return table
+
+
+def opaque_table(rgb: bytes) -> Bytes:
+    table = np.full((len(rgb) // 3, 4), OPAQUE, np.uint8)
+    table[:, :3] = np.frombuffer(rgb, np.uint8).reshape(-1, 3)
+    return table
+
+
+def make_opaque(rgba: Bytes) -> None:
+    words = _words(rgba)
+    words |= _LEAST_OPAQUE_WORD
+
+
+def clear_hidden_colors(frames: Bytes) -> bool:
+    """Zero every pixel of alpha 0. True if some pixel is not opaque."""
+    words = _words(frames).reshape(-1)
+    if words.min() >= _LEAST_OPAQUE_WORD:
+        return False
+    for band in bands(len(words), 1):
+        words[band] *= words[band] >= _LEAST_VISIBLE_WORD
+    return True
+
+
+def _words(rgba: Bytes) -> NDArray[np.uint32]:
+    return rgba.view(_WORD)[..., 0]

@@ -1,0 +1,22 @@
+"""Telling a file's format by its first bytes, never by its name."""
+
+import re
+
+HEAD_BYTES = 64
+
+_SIGNATURES = {
+    "png": rb"\x89PNG\r\n\x1a\n",
+    "jpeg": rb"\xff\xd8\xff",
+    "gif": rb"GIF8[79]a",
+    "webp": rb"RIFF....WEBP",
+    "tiff": rb"II[*+]\0|MM\0[*+]",
+    "bmp": rb"BM.{12}[\x0c-\x7c]\0\0\0",
+    "pnm": rb"P[1-6f]\s",
+    "avif": rb"....ftyp(?:....)*?avi[fs]",
+    "heic": rb"....ftyp(?:hei[cxms]|hev[cxms]|mif1|msf1)",
+}
+
+
+def format_of(head: bytes) -> str | None:
+    matching = (name for name, pattern in _SIGNATURES.items() if re.match(pattern, head, re.DOTALL))
+    return next(matching, None)

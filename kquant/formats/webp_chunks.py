@@ -1,0 +1,43 @@
+"""The WebP container."""
+
+import struct
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
+
+from kquant.formats.reader import read_exactly
+
+# The flags in a VP8X chunk.
+HAS_PROFILE, HAS_ALPHA, HAS_EXIF, HAS_XMP, IS_ANIMATED = 0x20, 0x10, 0x08, 0x04, 0x02
+
+
+class Chunk(NamedTuple):
+    kind: bytes
+    start: int  # of the body
+    length: int
+
+    def read(self, stream: BinaryIO, at_most: int | None = None) -> bytes:
+        stream.seek(self.start)
+        return read_exactly(stream, min(self.length, at_most or self.length))
+
+
+def chunks(stream: BinaryIO) -> Iterator[Chunk]:
+    """No body is read."""
+    stream.seek(4)
+    position, end = 12, 8 + int.from_bytes(read_exactly(stream, 4), "little")
+    while position + 8 <= end:
+        stream.seek(position)
+        kind, length = struct.unpack("<4sI", read_exactly(stream, 8))
+        yield Chunk(kind, position + 8, length)
+        position += 8 + length + length % 2
+
+
+def lossless_has_alpha(bitstream: bytes) -> bool:
+    return bool(bitstream[4] & 0x10)
+
+
+def make_chunk(kind: bytes, body: bytes) -> bytes:
+    return b"".join([kind, len(body).to_bytes(4, "little"), body, bytes(len(body) % 2)])
+
+
+def make_file(parts: list[bytes]) -> bytes:
+    return make_chunk(b"RIFF", b"".join([b"WEBP", *parts]))
