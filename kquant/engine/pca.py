@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from kquant.engine.bands import chunks
 from kquant.engine.eigen import leading_eigenpairs
 from kquant.engine.images import Doubles
 from kquant.errors import KquantError
@@ -15,7 +16,7 @@ from kquant.errors import KquantError
 Table = NDArray[Any]
 
 # Rows keep their own type, often one byte a value, and become doubles a block at a time.
-BLOCK_VALUES = 1 << 22
+_BLOCK_VALUES = 1 << 22
 _ROUNDING = 1e-10
 
 
@@ -95,10 +96,9 @@ def pca(
     return Basis(_with_fixed_signs(vectors.T), mean, scale, values / max(samples - 1, 1), ratios)
 
 
-def blocks(length: int, values_each: int, most_values: int = BLOCK_VALUES) -> Iterator[slice]:
-    """Slices that cover `length` items, each of about `most_values` values."""
-    step = max(1, most_values // values_each)
-    return (slice(start, start + step) for start in range(0, length, step))
+def blocks(length: int, values_each: int) -> list[slice]:
+    """Slices that cover `length` rows, each small enough to convert to doubles."""
+    return chunks(length, max(1, _BLOCK_VALUES // values_each))
 
 
 def _numbers(values: ArrayLike, name: str) -> Table:

@@ -1,0 +1,63 @@
+"""Cuts work into pieces that depend on the image alone, so no result depends on the threads."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+# Small enough for a piece's float arrays to stay in the cache.
+_CHUNK = 1 << 15
+
+
+def chunks(count: int, size: int = _CHUNK) -> list[slice]:
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def row_bands(height: int, width: int) -> list[slice]:
+    """Bands of whole rows: a multiple of four where there are several, to share out evenly."""
+    count = 4 * min(max(1, round(height * width / 2**20)), height // 128)
+    if count == 0 or height * width < 2**16:
+        return [slice(0, height)]
+    return [slice(height * i // count, height * (i + 1) // count) for i in range(count)]
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def in_parallel(
+    work: Callable[[Item], Value], items: Sequence[Item], jobs: int | None
+) -> list[Value]:
+    """`map` on threads. Unlike a pool's, they stop at the next item after an error or Ctrl-C."""
+    queue = list(enumerate(items))[::-1]
+    values: dict[int, Value] = {}
+    errors: list[BaseException] = []
+    lock = threading.Lock()
+
+    def drain() -> None:
+        try:
+            while True:
+                with lock:
+                    if errors or not queue:
+                        return
+                    position, item = queue.pop()
+                values[position] = work(item)
+        except BaseException as error:
+            errors.append(error)
+
+    extra = min(jobs or available_cores(), len(items)) - 1
+    threads = [threading.Thread(target=drain, daemon=True) for _ in range(extra)]
+    for thread in threads:
+        thread.start()
+    drain()
+    if not errors:
+        for thread in threads:
+            thread.join()
+    if errors:
+        raise errors[0]
+    return [values[position] for position in range(len(items))]

@@ -1,0 +1,44 @@
+"""Exact colours: listing them, and giving pixels of a listed colour their entry."""
+
+import numpy as np
+
+from kquant.engine import kernels
+from kquant.engine.images import Bytes, IndexedImage, pack, unpack
+
+
+def first_colors(pixels: Bytes, limit: int) -> Bytes:
+    """The first `limit` distinct colours, of shape (n, 4). The search stops there."""
+    slots = 4 * limit
+    colors = np.empty(limit, np.uint32)
+    found = kernels.distinct(
+        pack(pixels).ravel(), np.empty(slots, np.uint32), np.full(slots, -1, np.int32), colors
+    )
+    return unpack(colors[:found])
+
+
+def assign_exact(
+    pixels: Bytes, colors: Bytes, entries: Bytes, indices: Bytes, texture: Bytes | None = None
+) -> None:
+    """Where a pixel is one of `colors` (1,024 at most), set its entry and zero its texture."""
+    if len(colors):
+        locks = None if texture is None else texture.reshape(-1)
+        kernels.assign(pack(pixels).ravel(), pack(colors), entries, indices.reshape(-1), locks)
+
+
+def index_exactly(frames: Bytes, palette: Bytes) -> IndexedImage:
+    """The frames, all of whose colours are in `palette`."""
+    indices = np.empty(frames.shape[:-1], np.uint8)
+    assign_exact(frames, palette, np.arange(len(palette), dtype=np.uint8), indices)
+    return IndexedImage(palette, indices)
+
+
+def exact_image(frames: Bytes, max_colors: int) -> IndexedImage | None:
+    """The frames without loss, or None if they have more colours than that."""
+    colors = first_colors(frames, max_colors + 1)
+    return index_exactly(frames, colors[entry_order(colors)]) if len(colors) <= max_colors else None
+
+
+def entry_order(palette: Bytes) -> "np.typing.NDArray[np.intp]":
+    """Dark to light, after the entries that are not opaque: PNG lists alpha up to the last."""
+    luma = palette[:, :3] @ np.array([2, 5, 1])
+    return np.lexsort((pack(palette), luma, palette[:, 3]))

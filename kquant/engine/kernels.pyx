@@ -1,0 +1,207 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
+"""Python entries to the loops in loops/. Callers own the buffers; every call releases the GIL."""
+
+from libc.stdint cimport int32_t, uint8_t, uint32_t
+
+cdef extern from "loops/convert.h" nogil:
+    ctypedef struct color_space:
+        pass
+    void convert_colors(const color_space *, const uint8_t *, size_t, float *)
+
+cdef extern from "loops/nearest.h" nogil:
+    void nearest_float(const float *, size_t, size_t, int, const float *, int, float *,
+                       int32_t *, float *)
+    void nearest_double(const double *, size_t, size_t, int, const double *, int, double *,
+                        int32_t *, double *)
+    void sum_by_label(const double *, size_t, size_t, const int32_t *, double *)
+
+cdef extern from "loops/counting.h" nogil:
+    size_t list_distinct(const uint32_t *, size_t, uint32_t *, int32_t *, size_t, uint32_t *,
+                         size_t)
+    void assign_listed(const uint32_t *, size_t, const uint32_t *, const uint8_t *, size_t,
+                       uint8_t *, uint8_t *)
+    void count_cells(const uint8_t *, size_t, const uint32_t *, uint32_t *, uint32_t *)
+    void count_pairs(const uint8_t *, size_t, size_t, size_t, uint32_t *)
+    double squared_difference(const uint8_t *, const uint8_t *, size_t)
+
+cdef extern from "loops/texture.h" nogil:
+    void measure_texture(const uint8_t *, Py_ssize_t, Py_ssize_t, Py_ssize_t, Py_ssize_t,
+                         int32_t *, uint8_t *)
+
+cdef extern from "loops/scene.h" nogil:
+    ctypedef struct point:
+        pass
+    ctypedef struct scene:
+        const uint8_t *rgba
+        const uint8_t *texture
+        uint8_t *indices
+        Py_ssize_t height, width
+        const color_space *space
+        const point *weights
+        int axes
+    ctypedef struct choices:
+        int k
+        const point *palette
+        const uint8_t *rivals
+        const float *rival_colors
+        const uint8_t *bits
+        Py_ssize_t lag
+        float bit_price
+        const float *speckle
+
+cdef extern from "loops/diffuse.h" nogil:
+    ctypedef struct diffusion:
+        const point *strength
+        const point *limit
+        const float *pattern
+        const float *palette_by_axis
+    void diffuse_band(const scene *, const choices *, const diffusion *, Py_ssize_t, Py_ssize_t,
+                      point *)
+
+cdef extern from "loops/sweep.h" nogil:
+    ctypedef struct eye:
+        pass
+    void sweep_band(const scene *, const choices *, const eye *, Py_ssize_t, Py_ssize_t, point *,
+                    point *)
+
+cdef extern from "loops/ordered.h" nogil:
+    void order_band(const scene *, const choices *, const float *, Py_ssize_t, Py_ssize_t, point *)
+
+ctypedef fused real:
+    float
+    double
+
+
+def convert(const float[::1] space, const uint8_t[:, ::1] rgba, float[:, ::1] points):
+    with nogil:
+        convert_colors(<const color_space *>&space[0], &rgba[0, 0], rgba.shape[0], &points[0, 0])
+
+
+def nearest(const real[:, ::1] points, const real[:, ::1] centers_by_axis, real[::1] scratch,
+            int32_t[::1] labels, real[::1] distances):
+    cdef int dims = centers_by_axis.shape[0], k = centers_by_axis.shape[1]
+    with nogil:
+        if real is float:
+            nearest_float(&points[0, 0], points.shape[0], points.shape[1], dims,
+                          &centers_by_axis[0, 0], k, &scratch[0], &labels[0], &distances[0])
+        else:
+            nearest_double(&points[0, 0], points.shape[0], points.shape[1], dims,
+                           &centers_by_axis[0, 0], k, &scratch[0], &labels[0], &distances[0])
+
+
+def sums(const double[:, ::1] values, const int32_t[::1] labels, double[:, ::1] totals):
+    with nogil:
+        sum_by_label(&values[0, 0], values.shape[0], values.shape[1], &labels[0], &totals[0, 0])
+
+
+def distinct(const uint32_t[::1] pixels, uint32_t[::1] keys, int32_t[::1] values,
+             uint32_t[::1] colors):
+    cdef size_t found
+    with nogil:
+        found = list_distinct(&pixels[0], pixels.shape[0], &keys[0], &values[0], keys.shape[0],
+                              &colors[0], colors.shape[0])
+    return found
+
+
+def assign(const uint32_t[::1] pixels, const uint32_t[::1] colors, const uint8_t[::1] entries,
+           uint8_t[::1] indices, uint8_t[::1] texture):
+    cdef uint8_t *weights = NULL if texture is None else &texture[0]
+    with nogil:
+        assign_listed(&pixels[0], pixels.shape[0], &colors[0], &entries[0], colors.shape[0],
+                      &indices[0], weights)
+
+
+def cells(const uint8_t[:, ::1] rgba, const uint32_t[:, ::1] codes, uint32_t[::1] counts,
+          uint32_t[::1] examples):
+    with nogil:
+        count_cells(&rgba[0, 0], rgba.shape[0], &codes[0, 0], &counts[0], &examples[0])
+
+
+def pairs(const uint8_t[:, ::1] indices, size_t lag, uint32_t[:, ::1] counts):
+    cdef Py_ssize_t y
+    with nogil:
+        for y in range(indices.shape[0]):
+            count_pairs(&indices[y, 0], indices.shape[1], lag, counts.shape[0], &counts[0, 0])
+
+
+def difference(const uint8_t[:, ::1] first, const uint8_t[:, ::1] second):
+    cdef double total
+    with nogil:
+        total = squared_difference(&first[0, 0], &second[0, 0], first.shape[0])
+    return total
+
+
+def texture(const uint8_t[:, :, ::1] rgba, Py_ssize_t top, Py_ssize_t bottom,
+            int32_t[::1] scratch, uint8_t[:, ::1] levels):
+    with nogil:
+        measure_texture(&rgba[0, 0, 0], rgba.shape[0], rgba.shape[1], top, bottom, &scratch[0],
+                        &levels[0, 0])
+
+
+def diffuse(image, options, strength, limit, pattern, palette_by_axis, Py_ssize_t top,
+            Py_ssize_t bottom, scratch):
+    cdef scene c_image = as_scene(image)
+    cdef choices c_options = as_choices(options)
+    cdef diffusion how
+    cdef point *buffer = <point *>floats(scratch)
+    how.strength = <point *>floats(strength)
+    how.limit = <point *>floats(limit)
+    how.pattern = floats(pattern)
+    how.palette_by_axis = NULL if palette_by_axis is None else floats(palette_by_axis)
+    with nogil:
+        diffuse_band(&c_image, &c_options, &how, top, bottom, buffer)
+
+
+def sweep(image, options, taps, Py_ssize_t top, Py_ssize_t bottom, scratch, totals):
+    cdef scene c_image = as_scene(image)
+    cdef choices c_options = as_choices(options)
+    cdef eye *c_taps = <eye *>floats(taps)
+    cdef point *buffer = <point *>floats(scratch)
+    cdef point *c_totals = <point *>floats(totals)
+    with nogil:
+        sweep_band(&c_image, &c_options, c_taps, top, bottom, buffer, c_totals)
+
+
+def order(image, options, thresholds, Py_ssize_t top, Py_ssize_t bottom, scratch):
+    cdef scene c_image = as_scene(image)
+    cdef choices c_options = as_choices(options)
+    cdef float *c_thresholds = floats(thresholds)
+    cdef point *buffer = <point *>floats(scratch)
+    with nogil:
+        order_band(&c_image, &c_options, c_thresholds, top, bottom, buffer)
+
+
+cdef scene as_scene(image) except *:
+    cdef scene fields
+    fields.rgba = octets(image.pixels)
+    fields.texture = octets(image.texture)
+    fields.indices = octets(image.indices)
+    fields.height, fields.width = image.indices.shape
+    fields.space = <color_space *>floats(image.space.table)
+    fields.weights = <point *>floats(image.weights)
+    fields.axes = image.axes
+    return fields
+
+
+cdef choices as_choices(options) except *:
+    cdef choices fields
+    fields.k = len(options.points)
+    fields.palette = <point *>floats(options.points)
+    fields.rivals = octets(options.rivals)
+    fields.rival_colors = floats(options.rival_points)
+    fields.bits = octets(options.bits)
+    fields.lag = options.lag
+    fields.bit_price = options.bit_price
+    fields.speckle = floats(options.speckle)
+    return fields
+
+
+# These two refuse an array of another type, or one that is not contiguous.
+cdef float *floats(array) except NULL:
+    cdef const float[::1] flat = memoryview(array).cast("B").cast(array.dtype.char)
+    return <float *>&flat[0]
+
+
+cdef uint8_t *octets(array) except NULL:
+    cdef const uint8_t[::1] flat = memoryview(array).cast("B").cast(array.dtype.char)
+    return <uint8_t *>&flat[0]

@@ -1,0 +1,81 @@
+/* Histograms and exact look-ups over every pixel. */
+#include "common.h"
+
+/* An open-addressed set of colours with a number each. A slot whose number is -1 is free. */
+INLINE size_t find_slot(const uint32_t *keys, const int32_t *values, size_t slots, uint32_t color) {
+    size_t slot = ((uint64_t)(color * 0x9e3779b1u) * slots) >> 32;
+    while (values[slot] >= 0 && keys[slot] != color) slot = slot + 1 < slots ? slot + 1 : 0;
+    return slot;
+}
+
+/* Lists colours in order of appearance, until there are `limit`. Needs more slots than that. */
+static size_t list_distinct(const uint32_t *pixels, size_t count, uint32_t *keys, int32_t *values,
+                            size_t slots, uint32_t *colors, size_t limit) {
+    size_t found = 0;
+    for (size_t i = 0; i < count && found < limit; i++) {
+        if (i && pixels[i] == pixels[i - 1]) continue;
+        size_t slot = find_slot(keys, values, slots, pixels[i]);
+        if (values[slot] < 0) values[slot] = 0, colors[found++] = keys[slot] = pixels[i];
+    }
+    return found;
+}
+
+/* Gives pixels of a listed colour that colour's index, and clears their byte of `weights`. */
+static void assign_listed(const uint32_t *pixels, size_t count, const uint32_t *colors,
+                          const uint8_t *entries, size_t listed, uint8_t *indices,
+                          uint8_t *weights) {
+    enum { SLOTS = 4096 };
+    uint32_t keys[SLOTS];
+    int32_t values[SLOTS];
+    memset(values, -1, sizeof values);
+    for (size_t i = listed; i--;) { /* backwards, so that the first of two twins wins */
+        size_t slot = find_slot(keys, values, SLOTS, colors[i]);
+        keys[slot] = colors[i], values[slot] = entries[i];
+    }
+    for (size_t i = 0; i < count; i++) {
+        int32_t entry = values[find_slot(keys, values, SLOTS, pixels[i])];
+        if (entry < 0) continue;
+        indices[i] = (uint8_t)entry;
+        if (weights) weights[i] = 0;
+    }
+}
+
+/* Counts pixels by cell, the sum of one code per channel, and keeps a colour of each cell. */
+static void count_cells(const uint8_t *rgba, size_t count, const uint32_t *codes, uint32_t *counts,
+                        uint32_t *examples) {
+    for (const uint8_t *pixel = rgba; pixel < rgba + 4 * count; pixel += 4) {
+        uint32_t cell = codes[pixel[0]] + codes[256 + pixel[1]] + codes[512 + pixel[2]] +
+                        codes[768 + pixel[3]];
+        counts[cell]++;
+        memcpy(examples + cell, pixel, 4);
+    }
+}
+
+/* counts[earlier][entry] for pixels `lag` apart in a row. The first pixels pair with themselves. */
+static void count_pairs(const uint8_t *row, size_t width, size_t lag, size_t k, uint32_t *counts) {
+    for (size_t x = 0; x < width; x++) counts[row[x >= lag ? x - lag : x] * k + row[x]]++;
+}
+
+/* Twice the squared difference in 255ths of a level: the sum of that over black and over white. */
+DISPATCHED double squared_difference(const uint8_t *first, const uint8_t *second, size_t count) {
+    double total = 0;
+    for (size_t start = 0; start < 4 * count; start += 4096) {
+        size_t end = MIN(4 * count, start + 4096);
+        uint32_t plain = 0, covered[2] = {~0u, ~0u};
+        for (size_t i = start; i < end; i++) plain += (first[i] - second[i]) * (first[i] - second[i]);
+        for (size_t i = start + 3; i < end; i += 4) covered[0] &= first[i], covered[1] &= second[i];
+        if ((covered[0] & covered[1]) == 255) {
+            total += 2.0 * 255 * 255 * plain;
+            continue;
+        }
+        int64_t blended = 0;
+        for (size_t i = start; i < end; i += 4)
+            for (int c = 0; c < 3; c++) {
+                int64_t on_black = first[i + c] * first[i + 3] - second[i + c] * second[i + 3];
+                int64_t on_white = on_black - 255 * (first[i + 3] - second[i + 3]);
+                blended += on_black * on_black + on_white * on_white;
+            }
+        total += (double)blended;
+    }
+    return total;
+}

@@ -1,0 +1,63 @@
+/* What the dithering loops share: an image with its weights, and the choice of an entry. */
+#pragma once
+
+#include "convert.h"
+
+typedef struct {
+    const uint8_t *rgba, *texture; /* texture 0 marks a pixel that keeps its index */
+    uint8_t *indices;
+    ptrdiff_t height, width;
+    const color_space *space;
+    const point *weights; /* by texture: the factor on each axis of a pixel's error */
+    int axes;             /* 3 where pixels and palette are all opaque, else 4 */
+} scene;
+
+typedef struct {
+    int k;
+    const point *palette;
+    const uint8_t *rivals;     /* [entry][lane]: the entries that may replace it */
+    const float *rival_colors; /* [entry][axis][lane] */
+    const uint8_t *bits;       /* [neighbour][entry][lane]: the rival's cost beside that entry */
+    ptrdiff_t lag;             /* how far along the row that neighbour is */
+    float bit_price;
+    const float *speckle; /* by axis: weights of the squared error whose square is penalised */
+} choices;
+
+/* So heavy that an opaque pixel never takes an entry that is not opaque. */
+#define OPAQUE_WEIGHT 1e6f
+
+INLINE void load_row(const scene *image, ptrdiff_t y, point *colors) {
+    convert_colors(image->space, image->rgba + 4 * y * image->width, image->width, (float *)colors);
+}
+
+INLINE point weight_of(const scene *image, uint8_t texture, point color, int axes) {
+    point weight = image->weights[texture];
+    if (axes == 4 && color[3] == 0) weight[3] *= OPAQUE_WEIGHT;
+    return weight;
+}
+
+/* Costs are never negative, so they sort like their bits. With the lane in the low bits, one
+   integer minimum finds both. */
+INLINE int32_t with_lane(float cost, int lane) { return (float_bits(cost) & -LANES) | lane; }
+
+/* Among the rivals of `entry`, the one whose error is nearest to `wanted`, once speckle and the
+   bits beside the two neighbours are paid for. */
+INLINE int32_t cheapest_rival(const choices *options, int entry, point color, point weight,
+                              point wanted, int before, int after, int axes) {
+    const float *colors = options->rival_colors + entry * 4 * LANES;
+    const uint8_t *first = options->bits + (before * options->k + entry) * LANES;
+    const uint8_t *second = options->bits + (after * options->k + entry) * LANES;
+    int32_t bits[LANES], least = INT32_MAX;
+    VECTOR_LOOP for (int lane = 0; lane < LANES; lane++) bits[lane] = first[lane] + second[lane];
+    VECTOR_LOOP for (int lane = 0; lane < LANES; lane++) {
+        float miss = 0, speck = 0;
+        for (int c = 0; c < axes; c++) {
+            float error = weight[c] * (colors[c * LANES + lane] - color[c]);
+            miss += (error - wanted[c]) * (error - wanted[c]);
+            speck += options->speckle[c] * (error * error);
+        }
+        float cost = miss + (speck * speck + options->bit_price * (float)bits[lane]);
+        least = MIN(least, with_lane(cost, lane));
+    }
+    return least;
+}

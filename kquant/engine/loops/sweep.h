@@ -1,0 +1,111 @@
+/* One pass in which every pixel takes the entry that most lowers error·K·error + speckle + bits. */
+#include "scene.h"
+
+#define NARROW 2
+#define WIDE 5
+#define SPAN (2 * WIDE + 1)
+
+/* K is a centre tap plus two separable blurs, scaled so that its middle value is 1. */
+typedef struct {
+    point center;
+    point narrow_down[WIDE + 1], narrow_across[WIDE + 1];
+    point wide_down[WIDE + 1], wide_across[WIDE + 1];
+    point along_row[WIDE + 1]; /* K's middle row */
+} eye;
+
+typedef float two_points __attribute__((vector_size(32), aligned(4), may_alias));
+#define TWO(address) (*(two_points *)(address))
+#define TWICE(p) ((two_points){p[0], p[1], p[2], p[3], p[0], p[1], p[2], p[3]})
+
+/* K * error along the middle one of SPAN rows. The buffers have zeros either side. */
+INLINE void blur_row(const eye *k, point *const *rows, ptrdiff_t width, point *restrict narrow,
+                     point *restrict wide, point *restrict seen) {
+    two_points first[WIDE + 1], second[WIDE + 1], center = TWICE(k->center);
+    for (int d = 0; d <= WIDE; d++)
+        first[d] = TWICE(k->narrow_down[d]), second[d] = TWICE(k->wide_down[d]);
+    for (ptrdiff_t x = 0; x < width; x += 2) {
+        two_points a = first[0] * TWO(rows[WIDE] + x), b = second[0] * TWO(rows[WIDE] + x);
+        for (int d = 1; d <= WIDE; d++) {
+            two_points both = TWO(rows[WIDE - d] + x) + TWO(rows[WIDE + d] + x);
+            if (d <= NARROW) a += first[d] * both;
+            b += second[d] * both;
+        }
+        TWO(narrow + x) = a, TWO(wide + x) = b;
+    }
+    for (int d = 0; d <= WIDE; d++)
+        first[d] = TWICE(k->narrow_across[d]), second[d] = TWICE(k->wide_across[d]);
+    for (ptrdiff_t x = 0; x < width; x += 2) {
+        two_points a = center * TWO(rows[WIDE] + x) + first[0] * TWO(narrow + x);
+        two_points b = second[0] * TWO(wide + x);
+        for (int d = 1; d <= WIDE; d++) {
+            if (d <= NARROW) a += first[d] * (TWO(narrow + x - d) + TWO(narrow + x + d));
+            b += second[d] * (TWO(wide + x - d) + TWO(wide + x + d));
+        }
+        TWO(seen + x) = a + b;
+    }
+}
+
+INLINE void sweep_rows(const scene *shared, const choices *given, const eye *k, ptrdiff_t top,
+                       ptrdiff_t bottom, point *scratch, point *restrict sums, int axes) {
+    const scene image = *shared;
+    const choices options = *given;
+    const ptrdiff_t width = image.width, pitch = width + 2 * WIDE + 2, lag = options.lag;
+    const point speckle = *(const point *)options.speckle;
+#define BUFFER(number) (scratch + WIDE + (number) * pitch)
+#define ERRORS(y) BUFFER(3 + ((y) + SPAN) % SPAN)
+#define COLORS(y) BUFFER(3 + SPAN + (y) % (WIDE + 1))
+    point *seen = BUFFER(0);
+
+    for (ptrdiff_t ahead = MAX(0, top - WIDE); ahead < bottom + WIDE; ahead++) {
+        point *errors = ERRORS(ahead), *colors = COLORS(ahead);
+        if (ahead < image.height) {
+            const uint8_t *texture = image.texture + ahead * width;
+            const uint8_t *row = image.indices + ahead * width;
+            load_row(&image, ahead, colors);
+            for (ptrdiff_t x = 0; x < width; x++)
+                errors[x] = image.weights[texture[x]] * (options.palette[row[x]] - colors[x]);
+        } else {
+            memset(errors, 0, width * sizeof(point));
+        }
+        ptrdiff_t y = ahead - WIDE;
+        if (y < top) continue;
+
+        point *rows[SPAN];
+        for (int d = 0; d < SPAN; d++) rows[d] = ERRORS(y - WIDE + d);
+        blur_row(k, rows, width, BUFFER(1), BUFFER(2), seen);
+        const uint8_t *texture = image.texture + y * width;
+        uint8_t *row = image.indices + y * width;
+        errors = ERRORS(y), colors = COLORS(y);
+        for (ptrdiff_t x = 0; x < width; x++) {
+            if (!texture[x]) continue;
+            int entry = row[x];
+            point weight = weight_of(&image, texture[x], colors[x], axes);
+            int32_t best = cheapest_rival(&options, entry, colors[x], weight, errors[x] - seen[x],
+                                          row[x >= lag ? x - lag : x],
+                                          row[x + lag < width ? x + lag : x], axes);
+            int chosen = options.rivals[entry * LANES + (best & (LANES - 1))];
+            if (chosen != entry) {
+                point change = weight * (options.palette[chosen] - colors[x]) - errors[x];
+                row[x] = chosen, errors[x] += change;
+                for (int d = 0; d <= WIDE; d++) seen[x + d] += k->along_row[d] * change;
+            }
+            weight = image.weights[texture[x]];
+            point parts = speckle * errors[x] * errors[x];
+            point stiffness = 2 * ((parts[0] + parts[1]) + (parts[2] + parts[3])) * speckle;
+            sums[2 * chosen] += weight * (seen[x] + stiffness * errors[x]);
+            sums[2 * chosen + 1] += weight * weight;
+        }
+    }
+#undef BUFFER
+#undef ERRORS
+#undef COLORS
+}
+
+/* Reads WIDE rows either side of the band, which no other thread may be writing. `scratch` holds
+   3 * WIDE + 5 rows of width + 2 * WIDE + 2 points, all zero. For each entry `sums` gains two
+   points: half the gradient of the cost in its colour, and the squared weights of its pixels. */
+DISPATCHED void sweep_band(const scene *image, const choices *options, const eye *k, ptrdiff_t top,
+                           ptrdiff_t bottom, point *scratch, point *sums) {
+    if (image->axes == 3) sweep_rows(image, options, k, top, bottom, scratch, sums, 3);
+    else sweep_rows(image, options, k, top, bottom, scratch, sums, 4);
+}

@@ -1,0 +1,33 @@
+"""The nearest centre to each point, and sums by centre."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kquant.engine import kernels
+from kquant.engine.images import Doubles
+
+Labels = NDArray[np.int32]
+Points = NDArray[np.floating]
+
+LANES = 16  # as in loops/common.h
+
+
+def nearest(points: Points, centers: Points) -> tuple[Labels, Points]:
+    """Labels and squared distances; the first centre wins a tie.
+
+    `points` is (n, d), float32 or float64. If `centers` has fewer columns, only those count.
+    The search is quickest when neighbouring points are alike.
+    """
+    by_axis = np.ascontiguousarray(centers.T, points.dtype)
+    scratch = np.empty(LANES * len(by_axis) + 2 * len(centers), points.dtype)
+    labels = np.empty(len(points), np.int32)
+    distances = np.empty(len(points), points.dtype)
+    kernels.nearest(np.ascontiguousarray(points), by_axis, scratch, labels, distances)
+    return labels, distances
+
+
+def sums_by_label(values: Doubles, labels: Labels, count: int) -> Doubles:
+    """Shape (count, columns): the sum of the rows that have each label."""
+    totals = np.zeros((count, values.shape[1]))
+    kernels.sums(values, labels, totals)
+    return totals

@@ -1,0 +1,54 @@
+"""Seeded samples of an image's pixels."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kquant.engine.bands import chunks
+from kquant.engine.images import Bytes, pack, unpack
+
+Positions = NDArray[np.intp]
+
+
+def sample_pixels(frames: Bytes, count: int, seed: int) -> Bytes:
+    """Up to `count` visible pixels, of shape (n, 4)."""
+    return unpack(pack(frames).ravel()[sample_positions(frames, count, seed)])
+
+
+def sample_positions(frames: Bytes, count: int, seed: int) -> Positions:
+    """Flat positions of visible pixels: all if there are few, else one from each equal stretch."""
+    words = pack(frames).ravel()
+    if np.count_nonzero(words) == len(words):
+        return _stratified(len(words), count, seed)
+    pieces = chunks(len(words), 1 << 18)
+    before = np.cumsum([0, *(np.count_nonzero(words[piece]) for piece in pieces)])
+    ranks = _stratified(int(before[-1]), count, seed)
+    groups = np.split(ranks, np.searchsorted(ranks, before[1:-1]))
+    return np.concatenate(
+        [
+            piece.start + np.flatnonzero(words[piece])[group - skipped]
+            for piece, group, skipped in zip(pieces, groups, before, strict=False)
+        ]
+    )
+
+
+def sample_strips(frames: Bytes, pixels: int, rows: int = 32) -> Bytes:
+    """Evenly spread strips of whole rows, joined. They keep the patterns that compression finds."""
+    count, height, width = frames.shape[:3]
+    rows = min(rows, height)
+    strips = max(1, round(pixels / (count * width * rows)))
+    if strips * rows >= height:
+        return frames
+    tops = ((np.arange(strips) + 0.5) * height / strips - rows / 2).astype(np.intp)
+    return frames.take((tops[:, None] + np.arange(rows)).ravel(), axis=1)
+
+
+def _stratified(total: int, count: int, seed: int) -> Positions:
+    if total <= count:
+        return np.arange(total)
+    edges = np.arange(count + 1) * total // count
+    # A hash stands in for numpy.random, whose import takes longer than fitting a palette.
+    noise = np.arange(count, dtype=np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        noise = (noise ^ (noise >> np.uint64(29))) * np.uint64(multiplier)
+    offsets = (noise >> np.uint64(33)).astype(np.intp) * np.diff(edges) >> 31
+    return np.asarray(edges[:-1] + offsets)
