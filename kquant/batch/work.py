@@ -71,9 +71,8 @@ def fit_palette(job: Job, tasks: Sequence[Task]) -> tuple[Color, ...]:
                 yield job.load(task)
 
     has_gif = any(task.format == "gif" for task in tasks)
-    animated = any(task.header and task.header.frames > 1 for task in tasks)
     options = replace(job.options, format="gif") if has_gif else job.options
-    return fit_shared_palette(pictures(), options, animated=animated)
+    return fit_shared_palette(pictures(), options)
 
 
 def _process_or_fail(job: Job, task: Task) -> Outcome:

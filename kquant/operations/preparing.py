@@ -1,0 +1,56 @@
+"""Settles what becomes of transparency before a palette is fitted or applied."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kquant.engine.bands import chunks
+from kquant.engine.images import OPAQUE, Bytes
+from kquant.errors import KquantError
+from kquant.formats.encode import check_size, default_format
+from kquant.formats.picture import Picture
+from kquant.options import Color, Format, Options
+
+
+def output_format(picture: Picture, options: Options) -> Format:
+    return options.format or default_format(picture.format, len(picture.frames))
+
+
+def prepare(picture: Picture, options: Options) -> Picture:
+    """The picture to compare results with: flattened on the background, if there is one."""
+
+    format = output_format(picture, options)
+    check_size(format, picture.width, picture.height)
+    if options.background is None or not picture.has_alpha:
+        return picture
+    frames = _flattened(picture.frames, options.background)
+    return replace(picture, frames=frames, has_alpha=False, data=None)
+
+
+def hard_edged(frames: Bytes) -> Bytes:
+    """Every pixel opaque or clear, whichever is nearer."""
+    pixels = frames.reshape(-1, 4).copy()
+    for chunk in chunks(len(pixels)):
+        part = pixels[chunk]
+        part[:] = part * (part[:, 3:] > OPAQUE // 2)
+        part[:, 3] = (part[:, 3] > 0) * OPAQUE
+    return pixels.reshape(frames.shape)
+
+
+def as_array(colors: tuple[Color, ...]) -> Bytes:
+    return np.array(colors, np.uint8).reshape(-1, 4)
+
+
+def check_gif_can_hold(colors: Bytes, option: str) -> None:
+    alphas = colors[colors[:, 3] < OPAQUE, 3]
+    if len(alphas) > 1 or alphas.any():
+        raise KquantError(f"GIF has one transparent entry and no soft ones, but {option} has more")
+
+
+def _flattened(frames: Bytes, background: Color) -> Bytes:
+    pixels = frames.reshape(-1, 4).copy()
+    for chunk in chunks(len(pixels)):
+        alpha = pixels[chunk, 3:].astype(np.int32)
+        pixels[chunk] = (pixels[chunk] * alpha + background * (OPAQUE - alpha) + 127) // OPAQUE
+    pixels[:, 3] = OPAQUE
+    return pixels.reshape(frames.shape)

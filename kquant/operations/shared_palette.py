@@ -1,0 +1,45 @@
+"""One palette for many images, in memory that does not grow with their number."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from kquant.engine.exact import entry_order
+from kquant.engine.fitting import NO_COLORS, distinct, fill_up, fit_palette
+from kquant.engine.histogram import Histogram, merge_histograms
+from kquant.engine.ladder import climb
+from kquant.engine.recipes import recipe_for
+from kquant.errors import KquantError
+from kquant.formats.picture import Picture
+from kquant.operations.fitted import pins_of, subject_of
+from kquant.operations.preparing import prepare
+from kquant.options import MAX_COLORS, Color, Options
+
+_MOST_COLORS_KEPT = 100_000
+
+
+def fit_shared_palette(pictures: Iterable[Picture], options: Options) -> tuple[Color, ...]:
+    """Pass `pictures` lazily: each is let go once it is sampled. Every pixel counts the same."""
+    histogram: Histogram | None = None
+    some_colors = NO_COLORS
+    for picture in pictures:
+        subject = subject_of(prepare(picture, options), options)
+        some_colors = distinct(some_colors, subject.some_colors)[: 2 * MAX_COLORS + 1]
+        sampled = subject.histogram
+        histogram = (
+            merge_histograms(histogram, sampled, _MOST_COLORS_KEPT) if histogram else sampled
+        )
+        del picture, subject  # before the next is decoded
+    if histogram is None:
+        raise KquantError("there is no readable image to fit a palette to")
+    k, pins = options.max_colors, pins_of(options)
+    if options.k == "auto":
+        knee = climb(histogram, some_colors, options.ks, recipe_for(options, k))[1]
+        k = min(MAX_COLORS, knee.k + len(pins))
+    colors = distinct(pins, some_colors)
+    if len(colors) > k:
+        # The palette will not be refitted to the dithering, so k-means gets longer.
+        recipe = recipe_for(options, k)
+        fit = fit_palette(histogram, pins, replace(recipe, iterations=3 * recipe.iterations))
+        colors = fill_up(distinct(fit.palette.colors), histogram, some_colors, recipe)
+    ordered = colors[entry_order(colors)].tolist()
+    return tuple((red, green, blue, alpha) for red, green, blue, alpha in ordered)

@@ -1,0 +1,79 @@
+"""`stats`: what is in an image, and how far another one is from it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kquant.engine import metrics
+from kquant.engine.pca import Basis
+from kquant.errors import KquantError
+from kquant.formats.picture import Picture
+from kquant.operations.pca_color import color_basis
+from kquant.operations.quantize import quantize
+from kquant.operations.result import Report, Result, indexed_bits
+from kquant.options import DOMINANT_COLORS, Options
+
+_KS_IN_THEORY = (2, 4, 16, 256)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Errors are in levels of 255, over red, green and blue; with alpha, over black and white."""
+
+    psnr: float | None
+    mean_error: float
+    max_error: float
+    bytes: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class StatsResult(Result):
+    """The palette holds the dominant colours, and the image is the source mapped to them."""
+
+    unique_colors: int
+    entropy: float  # of the colours, in bits a pixel
+    basis: Basis
+    against: Comparison | None
+
+    def report(self) -> Report:
+        source = self.source
+        report = super().report() | {
+            "format": source.format,
+            "mode": source.mode,
+            "has_alpha": source.has_alpha,
+            "profile": source.profile_name,
+            "unique_colors": self.unique_colors,
+            "entropy": round(self.entropy, 4),
+            "explained_variance_ratio": np.round(self.basis.explained_variance_ratio, 8).tolist(),
+            "bits_by_k": [{"k": k, **indexed_bits(source, k)} for k in _KS_IN_THEORY],
+        }
+        if against := self.against:
+            report["against"] = {
+                "psnr": None if against.psnr is None else round(against.psnr, 2),
+                "mean_error": round(against.mean_error, 4),
+                "max_error": round(against.max_error, 2),
+                "bytes": against.bytes,
+            }
+        return report
+
+
+def stats(picture: Picture, options: Options, against: Picture | None = None) -> StatsResult:
+    comparison = None if against is None else _compare(picture, against)
+    unique_colors, entropy = metrics.count_colors(picture.frames)
+    options = replace(options, k=options.k or DOMINANT_COLORS, dither="none")
+    result, basis = quantize(picture, options), color_basis(picture, options)
+    return StatsResult(picture, result.image, options, unique_colors, entropy, basis, comparison)
+
+
+def _compare(picture: Picture, other: Picture) -> Comparison:
+    if picture.frames.shape != other.frames.shape:
+        raise KquantError(
+            f"it is {_size(picture)}, but the --against image is {_size(other)}; they must match"
+        )
+    mean, largest = metrics.absolute_errors(picture.frames, other.frames)
+    return Comparison(metrics.psnr(picture.frames, other.frames), mean, largest, other.file_size)
+
+
+def _size(picture: Picture) -> str:
+    frames = f" in {len(picture.frames)} frames" if len(picture.frames) > 1 else ""
+    return f"{picture.width}x{picture.height}{frames}"
