@@ -52,6 +52,7 @@ def diffuse(
     limit: "np.typing.ArrayLike",
     nudge: float = 0,
     exhaustive: bool = False,
+    alike: int = 0xFCFCFCFC,
 ) -> None:
     """Floyd-Steinberg, among the rivals of each pixel's nearest entry unless `exhaustive`."""
     strength, limit = np.asarray(strength, np.float32), np.asarray(limit, np.float32)
@@ -61,9 +62,9 @@ def diffuse(
         by_axis = np.ascontiguousarray(choices.points.T[: scene.axes])
 
     def diffuse_band(band: slice) -> None:
-        scratch = np.zeros((4 * scene.width + 256, 4), np.float32)
+        scratch = np.zeros((4 * scene.width + 8192, 4), np.float32)
         kernels.diffuse(
-            scene, choices, strength, limit, pattern, by_axis, band.start, band.stop, scratch
+            scene, choices, strength, limit, pattern, by_axis, alike, band.start, band.stop, scratch
         )
 
     in_parallel(diffuse_band, scene.bands, scene.jobs)

@@ -29,32 +29,37 @@ def optimize(scene: Scene, palette: Palette, recipe: Recipe, refit: bool) -> Byt
     """Fill the scene's indices and return the colours, which move only if `refit` is set."""
     colors, space, eye = palette.colors, scene.space, recipe.eye
     taps, axis_weights, reach = _taps(eye)
-    weights = np.sqrt(importance_by_level()[:, None] * axis_weights).astype(np.float32)
+    weights = np.sqrt(importance_by_level()[:, None] ** recipe.masking * axis_weights).astype(np.float32)
     weights[LOCKED] = 0
     scene = replace(scene, weights=weights)
     points = space.encode(colors)
     rivals = nearest_rivals(points * np.sqrt(axis_weights, dtype=np.float32))
     # Prices are set against the error of nearest-colour mapping, so they suit any image and k.
     error = max(palette.error, 1e-9)
-    speckle = np.sqrt(recipe.speckle / error) * np.array([1, *[recipe.speckle_chroma] * 2, 1])
+    speckle = np.array([recipe.light_speck, recipe.red_speck, recipe.blue_speck, recipe.light_speck]) / np.sqrt(error)
 
     def choices(indices: Bytes, price: float) -> Choices:
         bits = _pair_bits(indices, len(colors), recipe.lag)
-        price *= recipe.bit_price * error / _STEPS_PER_BIT
+        price *= recipe.bit_price * error * (error / 1e-4) ** -recipe.gamma / _STEPS_PER_BIT
         return Choices(points, rivals, bits, recipe.lag, price, speckle.astype(np.float32))
 
-    rows = _some_rows(scene.pixels, _FIRST_COUNTED_PIXELS)
+    rows = _some_rows(scene.pixels, recipe.counted)
     guess = nearest_entries(rows.reshape(-1, 4), points, space).reshape(rows.shape[:2])
     strength = [recipe.diffusion, *[recipe.chroma_diffusion] * 2, recipe.diffusion]
+    # Colours closer than the usual error have the same rivals, so one search serves them all.
+    step = 2 ** int(np.clip(np.log2(np.sqrt(error) * 255 / space.span), 0, 3))
+    alike = (256 - step) * 0x01010101
     limit = np.full(4, recipe.carry_limit * np.sqrt(error))
     diffuse(
-        scene, choices(guess, recipe.first_price), strength, limit, recipe.nudge * np.sqrt(error)
+        scene, choices(guess, recipe.first_price), strength, limit, recipe.nudge * np.sqrt(error), alike=alike
     )
 
     exact, velocity = points.astype(np.float64), np.zeros(points.shape)
     for remaining in reversed(range(recipe.sweeps)):
-        sums = _sweep(scene, choices(_some_rows(scene.indices, _COUNTED_PIXELS), 1), taps)
-        if refit and (remaining or recipe.refit_last):
+        moves = refit and bool(remaining or recipe.refit_last)
+        price = recipe.first_price ** (remaining / recipe.sweeps) if recipe.ramp else 1
+        sums = _sweep(scene, choices(_some_rows(scene.indices, _COUNTED_PIXELS), price), taps, moves)
+        if moves:
             step = sums[:, 0] / (sums[:, 1] * reach + 1e-9)
             velocity = recipe.momentum * velocity - recipe.palette_step * step
             velocity[: palette.held] = 0
@@ -65,13 +70,13 @@ def optimize(scene: Scene, palette: Palette, recipe: Recipe, refit: bool) -> Byt
     return colors
 
 
-def _sweep(scene: Scene, choices: Choices, taps: Floats) -> Doubles:
+def _sweep(scene: Scene, choices: Choices, taps: Floats, with_sums: bool) -> Doubles:
     """One pass over the image. Returns the sums of loops/sweep.h, of shape (k, 2, 4)."""
 
     def sweep_band(band: slice) -> Floats:
         scratch = np.zeros((3 * _WIDE + 5, scene.width + 2 * _WIDE + 2, 4), np.float32)
         sums = np.zeros((len(choices.points), 2, 4), np.float32)
-        kernels.sweep(scene, choices, taps, band.start, band.stop, scratch, sums)
+        kernels.sweep(scene, choices, taps, band.start, band.stop, scratch, sums if with_sums else None)
         return sums
 
     # A band reads into its neighbours, so neighbours take turns.
@@ -107,7 +112,7 @@ def _taps(eye: Eye) -> tuple[Floats, Doubles, Doubles]:
     along_row[0] = 1
     taps = np.vstack([center / middle, narrow, narrow_across, wide, wide_across, along_row])
     axis_weights = middle / middle[0] * [1, eye.red_green, eye.yellow_blue, 1]
-    return taps.astype(np.float32), axis_weights, (center + 1) / middle
+    return np.tile(taps, 2).astype(np.float32), axis_weights, (center + 1) / middle
 
 
 def _gaussian(sigma: float, radius: int) -> Doubles:

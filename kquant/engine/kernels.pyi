@@ -22,6 +22,7 @@ def diffuse(
     limit: Floats,
     pattern: Floats,
     palette_by_axis: Floats | None,
+    alike: int,
     top: int,
     bottom: int,
     scratch: Floats,
@@ -33,7 +34,7 @@ def sweep(
     top: int,
     bottom: int,
     scratch: Floats,
-    totals: Floats,
+    totals: Floats | None,
 ) -> None: ...
 def order(
     image: Scene, options: Choices, thresholds: Floats, top: int, bottom: int, scratch: Floats

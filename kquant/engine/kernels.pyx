@@ -55,6 +55,7 @@ cdef extern from "loops/diffuse.h" nogil:
         const point *limit
         const float *pattern
         const float *palette_by_axis
+        uint32_t alike
     void diffuse_band(const scene *, const choices *, const diffusion *, Py_ssize_t, Py_ssize_t,
                       point *)
 
@@ -138,14 +139,15 @@ def texture(const uint8_t[:, :, ::1] rgba, Py_ssize_t top, Py_ssize_t bottom,
                         &levels[0, 0])
 
 
-def diffuse(image, options, strength, limit, pattern, palette_by_axis, Py_ssize_t top,
-            Py_ssize_t bottom, scratch):
+def diffuse(image, options, strength, limit, pattern, palette_by_axis, uint32_t alike,
+            Py_ssize_t top, Py_ssize_t bottom, scratch):
     cdef scene c_image = as_scene(image)
     cdef choices c_options = as_choices(options)
     cdef diffusion how
     cdef point *buffer = <point *>floats(scratch)
     how.strength = <point *>floats(strength)
     how.limit = <point *>floats(limit)
+    how.alike = alike
     how.pattern = floats(pattern)
     how.palette_by_axis = NULL if palette_by_axis is None else floats(palette_by_axis)
     with nogil:
@@ -157,7 +159,7 @@ def sweep(image, options, taps, Py_ssize_t top, Py_ssize_t bottom, scratch, tota
     cdef choices c_options = as_choices(options)
     cdef eye *c_taps = <eye *>floats(taps)
     cdef point *buffer = <point *>floats(scratch)
-    cdef point *c_totals = <point *>floats(totals)
+    cdef point *c_totals = NULL if totals is None else <point *>floats(totals)
     with nogil:
         sweep_band(&c_image, &c_options, c_taps, top, bottom, buffer, c_totals)
 

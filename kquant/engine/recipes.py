@@ -39,12 +39,17 @@ class Recipe:
     bit_price: float = 0.5
     first_price: float = 0.5
     lag: int = 1
-    speckle: float = 0.02
-    speckle_chroma: float = 2
+    light_speck: float = 0.14
+    red_speck: float = 0.28
+    blue_speck: float = 0.28
+    gamma: float = 0
+    masking: float = 1
     diffusion: float = 0.8
     chroma_diffusion: float = 0.8
     carry_limit: float = 3
     nudge: float = 0
+    counted: int = 32768
+    ramp: bool = False
     sweeps: int = 3
     palette_step: float = 1
     momentum: float = 0
@@ -64,5 +69,5 @@ def recipe_for(options: Options, k: int) -> Recipe:
         sweeps={"fast": 0, "default": 3, "max": 16}[options.effort],
     )
     if k <= 64:
-        recipe = replace(recipe, eye=Eye(light_tap=0.1), lag=2, speckle=0.03, nudge=1)
+        recipe = replace(recipe, eye=Eye(light_tap=0.1), lag=2, nudge=1)
     return recipe

@@ -104,7 +104,7 @@ def oklab(red_green: float, yellow_blue: float) -> ColorSpace:
     return ColorSpace(_LIGHT, _OKLAB_CONES, _OKLAB_AXES * stretch, compress=True)
 
 
-OKLAB = oklab(1.5, 1.5)
+OKLAB = oklab(1.2, 1.4)
 RGB = ColorSpace(np.arange(256.0), np.eye(3), np.eye(3))
 # Linear light, in which dithered pixels really mix: luminance, and two lighter colour differences.
 _LUMINANCE = np.array([0.2126, 0.7152, 0.0722])

@@ -12,7 +12,7 @@ typedef struct {
 INLINE float cube_root(float x) {
     float inverse = bits_float(0x54a21d2a - (int32_t)((float)float_bits(x) * (1.0f / 3)));
     float third = x * (1.0f / 3);
-    for (int step = 0; step < 3; step++)
+    for (int step = 0; step < 2; step++)
         inverse *= 4.0f / 3 - third * inverse * (inverse * inverse);
     return x * inverse * inverse;
 }

@@ -1,15 +1,39 @@
 /* Floyd-Steinberg error diffusion. */
-#include "nearest.h"
 #include "scene.h"
 
 /* Rows above a band that are dithered and thrown away, so that the band shows no seam. */
 #define WARM_UP_ROWS 8
 
+#define REMEMBERED_BITS 14
+
 typedef struct {
     const point *strength, *limit; /* the share of error passed on, and the most on each axis */
     const float *pattern;          /* 4×4 nudges to the first axis */
     const float *palette_by_axis;  /* NULL: compare with every entry, in groups of LANES */
+    uint32_t alike;                /* colours that agree in these bits share a guess */
 } diffusion;
+
+/* For each pixel of a row, an entry near enough that the best one is among its rivals. */
+INLINE void guess_row(const diffusion *how, int k, const uint32_t *pixels, const point *colors,
+                      ptrdiff_t width, uint32_t *keys, uint8_t *guesses, int axes) {
+    uint8_t *entries = (uint8_t *)(keys + (1 << REMEMBERED_BITS));
+    for (ptrdiff_t x = 0; x < width; x++) {
+        uint32_t key = pixels[x] | ~how->alike, slot = key * 0x9e3779b1u >> (32 - REMEMBERED_BITS);
+        if (keys[slot] != key) {
+            int32_t least = INT32_MAX;
+            for (int j = 0; j < k; j++) {
+                float sum = 0;
+                for (int c = 0; c < axes; c++) {
+                    float step = how->palette_by_axis[c * k + j] - colors[x][c];
+                    sum += step * step;
+                }
+                least = MIN(least, (float_bits(sum) & -256) | j);
+            }
+            keys[slot] = key, entries[slot] = (uint8_t)least;
+        }
+        guesses[x] = entries[slot];
+    }
+}
 
 INLINE void diffuse_rows(const scene *shared, const choices *given, const diffusion *how,
                          ptrdiff_t top, ptrdiff_t bottom, point *scratch, int axes) {
@@ -18,17 +42,16 @@ INLINE void diffuse_rows(const scene *shared, const choices *given, const diffus
     const ptrdiff_t width = image.width;
     const point strength = *how->strength, limit = *how->limit;
     point *colors = scratch, *above = colors + width + 1, *current = above + width + 2;
-    int32_t *guesses = (int32_t *)(current + width + 1);
-    float *distances = (float *)(guesses + width), *search = distances + width;
-    uint8_t *discarded = (uint8_t *)(search + 4 * LANES + 2 * options.k);
+    uint8_t *guesses = (uint8_t *)(current + width + 1), *discarded = guesses + width;
+    uint32_t *keys = (uint32_t *)(scratch + 4 * width + 4);
 
     for (ptrdiff_t y = MAX(0, top - WARM_UP_ROWS); y < bottom; y++) {
         const uint8_t *texture = image.texture + y * width;
         uint8_t *row = y < top ? discarded : image.indices + y * width;
         load_row(&image, y, colors);
         if (how->palette_by_axis)
-            nearest_float((float *)colors, width, 4, axes, how->palette_by_axis, options.k, search,
-                          guesses, distances);
+            guess_row(how, options.k, (const uint32_t *)image.rgba + y * width, colors, width, keys,
+                      guesses, axes);
         point left = {0};
         for (ptrdiff_t x = 0; x < width; x++) {
             if (!texture[x]) {
@@ -57,7 +80,7 @@ INLINE void diffuse_rows(const scene *shared, const choices *given, const diffus
     }
 }
 
-/* `scratch` holds 4 * width + 256 points, all zero. */
+/* `scratch` holds 4 * width + 8192 points, all zero. */
 DISPATCHED void diffuse_band(const scene *image, const choices *options, const diffusion *how,
                              ptrdiff_t top, ptrdiff_t bottom, point *scratch) {
     if (image->axes == 3) diffuse_rows(image, options, how, top, bottom, scratch, 3);

@@ -5,24 +5,23 @@
 #define WIDE 5
 #define SPAN (2 * WIDE + 1)
 
-/* K is a centre tap plus two separable blurs, scaled so that its middle value is 1. */
+typedef float two_points __attribute__((vector_size(32), aligned(4), may_alias));
+
+/* K is a centre tap plus two separable blurs, scaled so that its middle value is 1. Each factor is
+   given twice, for two pixels at a time. */
 typedef struct {
-    point center;
-    point narrow_down[WIDE + 1], narrow_across[WIDE + 1];
-    point wide_down[WIDE + 1], wide_across[WIDE + 1];
-    point along_row[WIDE + 1]; /* K's middle row */
+    two_points center;
+    two_points narrow_down[WIDE + 1], narrow_across[WIDE + 1];
+    two_points wide_down[WIDE + 1], wide_across[WIDE + 1];
+    point along_row[WIDE + 1][2]; /* K's middle row */
 } eye;
 
-typedef float two_points __attribute__((vector_size(32), aligned(4), may_alias));
 #define TWO(address) (*(two_points *)(address))
-#define TWICE(p) ((two_points){p[0], p[1], p[2], p[3], p[0], p[1], p[2], p[3]})
 
 /* K * error along the middle one of SPAN rows. The buffers have zeros either side. */
 INLINE void blur_row(const eye *k, point *const *rows, ptrdiff_t width, point *restrict narrow,
                      point *restrict wide, point *restrict seen) {
-    two_points first[WIDE + 1], second[WIDE + 1], center = TWICE(k->center);
-    for (int d = 0; d <= WIDE; d++)
-        first[d] = TWICE(k->narrow_down[d]), second[d] = TWICE(k->wide_down[d]);
+    const two_points *first = k->narrow_down, *second = k->wide_down;
     for (ptrdiff_t x = 0; x < width; x += 2) {
         two_points a = first[0] * TWO(rows[WIDE] + x), b = second[0] * TWO(rows[WIDE] + x);
         for (int d = 1; d <= WIDE; d++) {
@@ -32,10 +31,9 @@ INLINE void blur_row(const eye *k, point *const *rows, ptrdiff_t width, point *r
         }
         TWO(narrow + x) = a, TWO(wide + x) = b;
     }
-    for (int d = 0; d <= WIDE; d++)
-        first[d] = TWICE(k->narrow_across[d]), second[d] = TWICE(k->wide_across[d]);
+    first = k->narrow_across, second = k->wide_across;
     for (ptrdiff_t x = 0; x < width; x += 2) {
-        two_points a = center * TWO(rows[WIDE] + x) + first[0] * TWO(narrow + x);
+        two_points a = k->center * TWO(rows[WIDE] + x) + first[0] * TWO(narrow + x);
         two_points b = second[0] * TWO(wide + x);
         for (int d = 1; d <= WIDE; d++) {
             if (d <= NARROW) a += first[d] * (TWO(narrow + x - d) + TWO(narrow + x + d));
@@ -87,13 +85,14 @@ INLINE void sweep_rows(const scene *shared, const choices *given, const eye *k, 
             if (chosen != entry) {
                 point change = weight * (options.palette[chosen] - colors[x]) - errors[x];
                 row[x] = chosen, errors[x] += change;
-                for (int d = 0; d <= WIDE; d++) seen[x + d] += k->along_row[d] * change;
+                for (int d = 0; d <= WIDE; d++) seen[x + d] += k->along_row[d][0] * change;
             }
-            weight = image.weights[texture[x]];
-            point parts = speckle * errors[x] * errors[x];
+        }
+        for (ptrdiff_t x = 0; sums && x < width; x++) {
+            point weight = image.weights[texture[x]], parts = speckle * errors[x] * errors[x];
             point stiffness = 2 * ((parts[0] + parts[1]) + (parts[2] + parts[3])) * speckle;
-            sums[2 * chosen] += weight * (seen[x] + stiffness * errors[x]);
-            sums[2 * chosen + 1] += weight * weight;
+            sums[2 * row[x]] += weight * (seen[x] + stiffness * errors[x]);
+            sums[2 * row[x] + 1] += weight * weight;
         }
     }
 #undef BUFFER
@@ -102,8 +101,8 @@ INLINE void sweep_rows(const scene *shared, const choices *given, const eye *k, 
 }
 
 /* Reads WIDE rows either side of the band, which no other thread may be writing. `scratch` holds
-   3 * WIDE + 5 rows of width + 2 * WIDE + 2 points, all zero. For each entry `sums` gains two
-   points: half the gradient of the cost in its colour, and the squared weights of its pixels. */
+   3 * WIDE + 5 rows of width + 2 * WIDE + 2 points, all zero. Unless it is NULL, `sums` gains two
+   points an entry: half the cost's gradient in its colour, and its pixels' squared weights. */
 DISPATCHED void sweep_band(const scene *image, const choices *options, const eye *k, ptrdiff_t top,
                            ptrdiff_t bottom, point *scratch, point *sums) {
     if (image->axes == 3) sweep_rows(image, options, k, top, bottom, scratch, sums, 3);

@@ -1,0 +1,50 @@
+"""python -m benchmarks NAME [IMAGES...]: prints a Markdown table."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from benchmarks import animation, calibration, limits, quality, speed, targets
+
+BENCHMARKS = {
+    "quality": quality.against_pngquant,
+    "soft-alpha": quality.with_soft_alpha,
+    "textbook": quality.against_scikit_learn,
+    "speed": speed.against_pngquant,
+    "stages": speed.by_stage,
+    "searches": speed.of_searches,
+    "memory": limits.peak_memory,
+    "scaling": limits.scaling,
+    "icons": limits.icons,
+    "stack": limits.stack,
+    "max-size": targets.max_size,
+    "quality-target": targets.quality,
+    "calibrate": calibration.fit_weights,
+    "animation": animation.against_gifsicle,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("name", choices=BENCHMARKS)
+    parser.add_argument("paths", nargs="*", type=Path, help="images, or folders of them")
+    parser.add_argument("-k", dest="ks", nargs="+", type=int, default=[16, 256])
+    parser.add_argument("--effort", dest="efforts", nargs="+", default=["default"])
+    parser.add_argument("--runs", type=int, default=5, help="pairs of timed runs")
+    parser.add_argument("--plot", type=Path, help="for quality: draw bytes against score over k")
+    settings = parser.parse_args()
+    settings.images = [
+        image.resolve()
+        for path in settings.paths
+        for image in (sorted(path.iterdir()) if path.is_dir() else [path])
+        if image.suffix.lower() in (".png", ".jpg", ".jpeg")
+    ]
+    if not settings.images:
+        parser.error("give at least one PNG or JPEG image")
+    with tempfile.TemporaryDirectory() as scratch:
+        settings.scratch = Path(scratch)
+        BENCHMARKS[settings.name](settings)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""Wall time of whole processes, and where it goes."""
+
+import time
+from argparse import Namespace
+from collections import Counter
+from itertools import pairwise, product
+
+from benchmarks.programs import as_plain_png, cost, heading, paired, row, xargs_pngquant
+from kquant.engine.fitting import NO_COLORS, fit_palette
+from kquant.engine.quantizer import map_frames
+from kquant.engine.recipes import recipe_for
+from kquant.engine.subject import subject_for
+from kquant.formats.decode import load
+from kquant.formats.encode import encode
+from kquant.options import Options
+
+
+def against_pngquant(settings: Namespace) -> None:
+    """One call of kquant on all the images, against `xargs -P2 pngquant`."""
+    sources = [as_plain_png(image, settings.scratch / "in") for image in settings.images]
+    out = settings.scratch / "out"
+    heading("k", "effort", "kquant", "pngquant", "ratio")
+    for k, effort in product(settings.ks, settings.efforts):
+        ours = ["kquant", "quantize", *sources, "-k", k, "--effort", effort, "--out-dir", out]
+        row(k, effort, *paired(ours, xargs_pngquant(sources, k, out), settings.runs, out))
+
+
+def of_searches(settings: Namespace) -> None:
+    """The commands that try many palettes, against a plain `quantize` of the same images."""
+    out = settings.scratch / "out"
+    files = [*settings.images, "--out-dir", out]
+    heading("command", "time", "plain quantize", "ratio")
+    for line in ("elbow", "quantize -k auto", "quantize --max-size 15%", "quantize --quality 70"):
+        ours = ["kquant", *line.split(), *files]
+        row(f"`{line}`", *paired(ours, ["kquant", "quantize", *files], settings.runs, out))
+
+
+def by_stage(settings: Namespace) -> None:
+    """Milliseconds an image, in this process, on all cores."""
+    sources = [as_plain_png(image, settings.scratch / "in") for image in settings.images]
+    stages = ["decode", "histogram", "k-means", "dither", "deflate"]
+    tiny = settings.scratch / "tiny.pgm"
+    tiny.write_bytes(b"P5 1 1 255 \0")
+    start_up = min(cost(["kquant", "quantize", tiny, "--dry-run"]).seconds for _ in range(5))
+    heading("k", "effort", "start-up", *stages)
+    for k, effort in product(settings.ks, settings.efforts):
+        totals: Counter[str] = Counter()
+        recipe = recipe_for(Options(effort=effort), k)
+        for source in sources * settings.runs:
+            clock = [time.perf_counter()]
+            picture = load(source)
+            clock.append(time.perf_counter())
+            subject = subject_for(picture.frames, recipe)
+            histogram = subject.histogram
+            clock.append(time.perf_counter())
+            palette = fit_palette(histogram, NO_COLORS, recipe).palette
+            clock.append(time.perf_counter())
+            image = map_frames(subject, palette, recipe, refit=True)
+            clock.append(time.perf_counter())
+            encode(image, "png", picture.metadata, effort, None)
+            clock.append(time.perf_counter())
+            totals.update(dict(zip(stages, (b - a for a, b in pairwise(clock)), strict=True)))
+        means = [totals[stage] / len(sources) / settings.runs for stage in stages]
+        row(k, effort, *(f"{1000 * seconds:.0f}" for seconds in (start_up, *means)))
