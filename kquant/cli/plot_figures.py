@@ -107,8 +107,8 @@ def _clustering(left: Axes, right: Axes, fit: PaletteFit) -> None:
     paths = _cloud(left, fit.points.astype(np.float64), fit.colors, centers)
     size = _marker_area(paths.shape[1])
     left.add_collection(LineCollection(list(paths.swapaxes(0, 1)), colors=_INK, linewidths=1.2))
-    left.scatter(*paths[0].T, size / 3, _INK, label="start", linewidths=0, zorder=3)
-    left.scatter(*paths[-1].T, size, "none", edgecolors=_INK, label="end", zorder=3)
+    left.scatter(*_xy(paths[0]), s=size / 3, c=_INK, label="start", linewidths=0, zorder=3)
+    left.scatter(*_xy(paths[-1]), s=size, c="none", edgecolors=_INK, label="end", zorder=3)
     left.legend()
     left.set_title("Sampled colours, and the path of each centre")
 
@@ -125,7 +125,9 @@ def _palette_use(left: Axes, right: Axes, result: Result) -> None:
     colors = sample_pixels(result.source.frames, _MOST_DOTS, result.options.seed)
     colors = colors if len(colors) else palette
     places = _cloud(left, colors[:, :3].astype(np.float64), colors, palette[:, :3].astype(float))
-    left.scatter(*places.T, _marker_area(len(palette)), palette / 255, edgecolors=_INK, zorder=3)
+    left.scatter(
+        *_xy(places), s=_marker_area(len(palette)), c=palette / 255, edgecolors=_INK, zorder=3
+    )
     left.set_title("Sampled colours and the palette; no k-means was needed")
 
     outline = 0.8 if len(palette) <= 64 else 0.2
@@ -142,7 +144,7 @@ def _cloud(axes: Axes, points: Doubles, colors: Bytes, others: Doubles) -> Doubl
     basis = pca(np.tile(points, (2, 1)), 2)
     shown = np.random.default_rng(0).permutation(len(points))[:_MOST_DOTS]
     dots = basis.project(points[shown])
-    axes.scatter(*dots.T, 9, colors[shown] / 255, linewidths=0, rasterized=True)
+    axes.scatter(*_xy(dots), s=9, c=colors[shown] / 255, linewidths=0, rasterized=True)
     first, second = basis.explained_variance_ratio
     axes.set(xlabel=f"first axis, {first:.1%} of the variance", ylabel=f"second axis, {second:.1%}")
     axes.set_facecolor(_CLOUD_GROUND)
@@ -150,6 +152,10 @@ def _cloud(axes: Axes, points: Doubles, colors: Bytes, others: Doubles) -> Doubl
     least_reach = 0.05 * np.ptp(dots[:, 0])
     axes.update_datalim([(0, -least_reach), (0, least_reach)])
     return basis.project(others)
+
+
+def _xy(points: Doubles) -> tuple[Doubles, Doubles]:
+    return points[:, 0], points[:, 1]
 
 
 def _marker_area(count: int) -> float:

@@ -4,11 +4,11 @@ import numpy as np
 
 from kquant.engine import kernels
 from kquant.engine.bands import chunks, in_parallel
-from kquant.engine.images import OPAQUE, Bytes, Floats
+from kquant.engine.images import OPAQUE, Bytes, Doubles, Floats, pack, unpack
 from kquant.engine.nearest import LANES, nearest
 from kquant.engine.scene import Choices, Scene, all_rivals, nearest_rivals
 from kquant.engine.spaces import ColorSpace
-from kquant.engine.texture import LOCKED
+from kquant.engine.texture import CRISP, LOCKED, edges_of_locked
 
 
 def nearest_entries(colors: Bytes, entries: Floats, space: ColorSpace) -> Bytes:
@@ -37,34 +37,58 @@ def map_nearest(scene: Scene, palette: Bytes) -> None:
     in_parallel(map_chunk, chunks(len(pixels)), scene.jobs)
 
 
+def keep_edges_crisp(scene: Scene, palette: Bytes) -> None:
+    """Give the edges of text and lines their nearest entry: dither would fray them."""
+    entries = scene.space.encode(palette)
+    edges = [edges_of_locked(scene.texture, band) for band in scene.bands]
+    for band, is_edge in zip(scene.bands, edges, strict=True):
+        if is_edge.any():
+            colors = unpack(pack(scene.pixels[band])[is_edge])
+            scene.indices[band][is_edge] = nearest_entries(colors, entries, scene.space)
+            scene.texture[band][is_edge] = CRISP
+
+
 def map_floyd(scene: Scene, palette: Bytes) -> None:
     points = scene.space.encode(palette)
     # Mixing two entries never leaves more error than the gap between them. More than that is of a
     # colour that the palette cannot show, and would smear into what comes next.
     limit = _widest_gap(points) * (np.ptp(points, axis=0) > 1e-5)
-    diffuse(scene, Choices(points, all_rivals(len(points))), np.ones(4), limit, exhaustive=True)
+    diffuse(scene, Choices(points, all_rivals(len(points))), 1, limit)
 
 
 def diffuse(
     scene: Scene,
     choices: Choices,
-    strength: "np.typing.ArrayLike",
-    limit: "np.typing.ArrayLike",
+    strength: float,
+    limit: Doubles,
     nudge: float = 0,
-    exhaustive: bool = False,
-    alike: int = 0xFCFCFCFC,
+    alike_levels: float | None = None,
 ) -> None:
-    """Floyd-Steinberg, among the rivals of each pixel's nearest entry unless `exhaustive`."""
-    strength, limit = np.asarray(strength, np.float32), np.asarray(limit, np.float32)
+    """Floyd-Steinberg. Each pixel passes on the share `strength` of its error, up to `limit`.
+
+    With `alike_levels`, a pixel tries only the rivals of its nearest entry, and colours about
+    that close share one search for it. `nudge` adds a Bayer pattern to the first axis.
+    """
+    strengths, limits = np.full(4, strength, np.float32), limit.astype(np.float32)
     pattern = (2 * bayer(4) - 1) * np.float32(nudge)
+    alike = (256 - 2 ** int(np.log2(np.clip(alike_levels or 1, 1, 8)))) * 0x01010101
     by_axis = None
-    if not exhaustive and len(choices.points) > LANES:
+    if alike_levels is not None and len(choices.points) > LANES:
         by_axis = np.ascontiguousarray(choices.points.T[: scene.axes])
 
     def diffuse_band(band: slice) -> None:
         scratch = np.zeros((4 * scene.width + 8192, 4), np.float32)
         kernels.diffuse(
-            scene, choices, strength, limit, pattern, by_axis, alike, band.start, band.stop, scratch
+            scene,
+            choices,
+            strengths,
+            limits,
+            pattern,
+            by_axis,
+            alike,
+            band.start,
+            band.stop,
+            scratch,
         )
 
     in_parallel(diffuse_band, scene.bands, scene.jobs)

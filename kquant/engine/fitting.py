@@ -9,15 +9,18 @@ from kquant.engine import standouts, starts
 from kquant.engine.histogram import Histogram
 from kquant.engine.images import OPAQUE, Bytes, Doubles, Floats, pack, unpack
 from kquant.engine.kmeans import Clustering, lloyd
-from kquant.engine.nearest import nearest
+from kquant.engine.nearest import nearest, sums_by_label
 from kquant.engine.recipes import Recipe
 from kquant.engine.spaces import ColorSpace
+from kquant.errors import KquantError
 
 # An entry is made opaque when opaque pixels make up this much of its cluster.
 _OPAQUE_SHARE = 0.3
 # How many times the usual error a region must have to count as vivid.
 _VIVID_CONTRAST = 7
 _TEXTBOOK_VIVID_CONTRAST = 16
+# k-means stops when a step gains less than this share of the inertia.
+TOLERANCE = 2e-4
 NO_COLORS = np.zeros((0, 4), np.uint8)
 
 
@@ -56,6 +59,9 @@ def fit_palette(histogram: Histogram, pins: Bytes, recipe: Recipe) -> PaletteFit
     k, is_opaque = recipe.k, histogram.colors[:, 3] == OPAQUE
     clear = np.zeros((int(histogram.clear_count > 0 and k > 1), 4), np.uint8)
     held = distinct(pins, clear)
+    needed = len(held) + int(is_opaque.any() and (held[:, 3] < OPAQUE).all())
+    if needed > k > 1:
+        raise KquantError(f"with these --pin colours and its transparency, it needs -k {needed}")
     with_alpha = not is_opaque.all() or bool((pins[:, 3] < OPAQUE).any())
     points = points_of(histogram.colors, recipe.space, with_alpha)
     weights = weights_of(histogram, recipe)
@@ -94,10 +100,8 @@ def entry_colors(
     """The centres from `first` on, as colours. Opaque pixels may only take opaque entries."""
     centers = fit.centers[first:].copy()
     if centers.shape[1] == 4 and is_opaque.any() and len(centers):
-        opaque = np.bincount(fit.labels, weights * is_opaque, len(fit.centers))[first:]
-        chosen = (
-            opaque >= _OPAQUE_SHARE * np.bincount(fit.labels, weights, len(fit.centers))[first:]
-        )
+        opaque = fit.masses(weights * is_opaque)[first:]
+        chosen = opaque >= _OPAQUE_SHARE * fit.masses(weights)[first:]
         chosen[opaque.argmax()] |= not (held[:, 3] == OPAQUE).any()
         centers[chosen, 3] = 0
     return space.decode(centers)
@@ -125,13 +129,13 @@ def cluster(points: Floats, weights: Doubles, k: int, recipe: Recipe) -> Cluster
     start = starts.split_by_variance(points, weights, k + spare)
     if spare:
         # A split can cut through a natural cluster. Splitting too far and merging back mends it.
-        wide = lloyd(points, weights, start, recipe.iterations // 2, recipe.tolerance)
-        start = starts.merge_closest(wide.centers, np.bincount(wide.labels, weights, k + spare), k)
-    best = lloyd(points, weights, start, recipe.iterations, recipe.tolerance)
+        wide = lloyd(points, weights, start, recipe.iterations // 2, TOLERANCE)
+        start = starts.merge_closest(wide.centers, wide.masses(weights), k)
+    best = lloyd(points, weights, start, recipe.iterations, TOLERANCE)
     for run in range(1, recipe.restarts):
         random = np.random.default_rng([recipe.seed, run])
         start = starts.kmeans_plus_plus(points, weights, k, random)
-        fit = lloyd(points, weights, start, 4 * recipe.iterations, recipe.tolerance)
+        fit = lloyd(points, weights, start, 4 * recipe.iterations, TOLERANCE)
         best = min(best, fit, key=lambda each: each.inertia)
     return best
 
@@ -147,6 +151,6 @@ def _refit_around(
 ) -> Clustering:
     """`count` centres that begin with `anchors`, which replace the centres that are least missed."""
     centers = np.concatenate([anchors, fit.centers])
-    masses = np.bincount(nearest(points, centers)[0], weights, len(centers))
+    masses = sums_by_label(weights[:, None], nearest(points, centers)[0], len(centers))[:, 0]
     start = starts.merge_closest(centers, masses, count, len(anchors))
-    return lloyd(points, weights, start, recipe.iterations, recipe.tolerance, len(anchors))
+    return lloyd(points, weights, start, recipe.iterations, TOLERANCE, len(anchors))

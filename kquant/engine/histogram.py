@@ -13,6 +13,7 @@ from kquant.engine.texture import FLAT, importance_by_level
 _SPREAD = sum(((np.arange(256) >> bit) & 1) << (4 * bit) for bit in range(8))
 _CODES = np.array([_SPREAD << shift for shift in (1, 2, 0, 3)], np.uint32)
 _CELL_SHIFT = 16  # leaves four bits a channel
+_FEW_COLORS = 10  # pixels a colour
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,16 @@ class Histogram:
 
 
 def sample_histogram(pixels: Bytes, texture: Bytes, size: int, seed: int) -> Histogram:
-    """A sample, reweighted by a coarse count of every pixel so that no small region is missed."""
+    """Of about `size` pixels, or of more where they hold few colours."""
+    histogram = _sample(pixels, texture, size, seed)
+    # Most of a screenshot is ground, which leaves too little of the sample for its text.
+    if size < texture.size and len(histogram.colors) < size / _FEW_COLORS:
+        return _sample(pixels, texture, _FEW_COLORS * size, seed)
+    return histogram
+
+
+def _sample(pixels: Bytes, texture: Bytes, size: int, seed: int) -> Histogram:
+    """Reweighted by a coarse count of every pixel, so that no small region is missed."""
     positions = sample_positions(pixels, size, seed)
     colors = unpack(pack(pixels).ravel()[positions])
     levels = texture.ravel()[positions]

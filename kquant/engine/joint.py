@@ -4,65 +4,79 @@ docs/method.md explains the cost and its constants.
 """
 
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
 from kquant.engine import kernels
 from kquant.engine.bands import in_parallel
 from kquant.engine.dithering import diffuse, nearest_entries
+from kquant.engine.eye import WIDE, blur_taps
 from kquant.engine.fitting import Palette
 from kquant.engine.images import OPAQUE, Bytes, Doubles, Floats
 from kquant.engine.metrics import pair_counts
-from kquant.engine.recipes import Eye, Recipe
+from kquant.engine.recipes import Recipe
 from kquant.engine.scene import Choices, Scene, nearest_rivals
-from kquant.engine.texture import LOCKED, importance_by_level
+from kquant.engine.texture import importance_by_level
 
-_NARROW, _WIDE = 2, 5  # the blurs' radii, as in loops/sweep.h
 _STEPS_PER_BIT = 8
-# Pairs are counted on about this many pixels.
+# Pairs are counted on about this many pixels: at first by nearest colour, then as they stand.
+_FIRST_COUNTED_PIXELS = 1 << 15
 _COUNTED_PIXELS = 1 << 18
-_FIRST_COUNTED_PIXELS = 1 << 16
+_UNSEEN_PAIRS = 3  # added to each count, so that a rare pair stays affordable
+# The RMS error, as a share of black to white, at which `bit_price` applies as it is.
+_USUAL_ERROR = 0.0118
+_PRICE_EXPONENT = 0.6
+_LEAST_ERROR = 1 / 4000
+# The price starts at this share and rises, so that early passes lock in no poor choice.
+_FIRST_PRICE = 0.5
+# Diffusion passes on this share of a pixel's error, up to so many times the RMS error.
+_DIFFUSION = 0.8
+_CARRY_LIMIT = 3
+_PALETTE_STEP = 1.8
+_MOMENTUM = 0.6
 
 
 def optimize(scene: Scene, palette: Palette, recipe: Recipe, refit: bool) -> Bytes:
     """Fill the scene's indices and return the colours, which move only if `refit` is set."""
     colors, space, eye = palette.colors, scene.space, recipe.eye
-    taps, axis_weights, reach = _taps(eye)
-    weights = np.sqrt(importance_by_level()[:, None] ** recipe.masking * axis_weights).astype(np.float32)
-    weights[LOCKED] = 0
+    taps, axis_weights = blur_taps(eye)
+    weights = np.sqrt(importance_by_level()[:, None] * axis_weights).astype(np.float32)
     scene = replace(scene, weights=weights)
     points = space.encode(colors)
     rivals = nearest_rivals(points * np.sqrt(axis_weights, dtype=np.float32))
     # Prices are set against the error of nearest-colour mapping, so they suit any image and k.
-    error = max(palette.error, 1e-9)
-    speckle = np.array([recipe.light_speck, recipe.red_speck, recipe.blue_speck, recipe.light_speck]) / np.sqrt(error)
+    white = 2 * space.span
+    rms = max(palette.error**0.5, white * _LEAST_ERROR)
+    speckle = np.array([eye.light_speck, eye.red_speck, eye.blue_speck, eye.light_speck]) / rms
+    # Where the error is too small to see, bits are worth more of it.
+    full_price = recipe.bit_price * rms**2 * (_USUAL_ERROR * white / rms) ** _PRICE_EXPONENT
 
-    def choices(indices: Bytes, price: float) -> Choices:
+    def choices(indices: Bytes, passes_left: int) -> Choices:
+        price = full_price * _FIRST_PRICE ** (passes_left / (recipe.sweeps or 1)) / _STEPS_PER_BIT
         bits = _pair_bits(indices, len(colors), recipe.lag)
-        price *= recipe.bit_price * error * (error / 1e-4) ** -recipe.gamma / _STEPS_PER_BIT
         return Choices(points, rivals, bits, recipe.lag, price, speckle.astype(np.float32))
 
-    rows = _some_rows(scene.pixels, recipe.counted)
+    rows = _some_rows(scene.pixels, _FIRST_COUNTED_PIXELS)
     guess = nearest_entries(rows.reshape(-1, 4), points, space).reshape(rows.shape[:2])
-    strength = [recipe.diffusion, *[recipe.chroma_diffusion] * 2, recipe.diffusion]
-    # Colours closer than the usual error have the same rivals, so one search serves them all.
-    step = 2 ** int(np.clip(np.log2(np.sqrt(error) * 255 / space.span), 0, 3))
-    alike = (256 - step) * 0x01010101
-    limit = np.full(4, recipe.carry_limit * np.sqrt(error))
     diffuse(
-        scene, choices(guess, recipe.first_price), strength, limit, recipe.nudge * np.sqrt(error), alike=alike
+        scene,
+        choices(guess, recipe.sweeps),
+        _DIFFUSION,
+        np.full(4, _CARRY_LIMIT * rms),
+        # Sweeps keep what they can of a regular pattern, which packs well at that lag.
+        nudge=rms if recipe.sweeps and recipe.lag == 2 else 0,
+        alike_levels=2 * 255 * rms / white,
     )
 
     exact, velocity = points.astype(np.float64), np.zeros(points.shape)
-    for remaining in reversed(range(recipe.sweeps)):
-        moves = refit and bool(remaining or recipe.refit_last)
-        price = recipe.first_price ** (remaining / recipe.sweeps) if recipe.ramp else 1
-        sums = _sweep(scene, choices(_some_rows(scene.indices, _COUNTED_PIXELS), price), taps, moves)
+    for passes_left in reversed(range(recipe.sweeps)):
+        moves = refit and passes_left > 0
+        counted = _some_rows(scene.indices, _COUNTED_PIXELS)
+        sums = _sweep(scene, choices(counted, passes_left), taps, moves)
         if moves:
-            step = sums[:, 0] / (sums[:, 1] * reach + 1e-9)
-            velocity = recipe.momentum * velocity - recipe.palette_step * step
-            velocity[: palette.held] = 0
+            step = sums[:, 0] / (sums[:, 1] + 1e-9)
+            velocity = _MOMENTUM * velocity - _PALETTE_STEP * step
             velocity[colors[:, 3] == OPAQUE, 3] = 0
             exact += velocity
             colors = np.concatenate([colors[: palette.held], space.decode(exact[palette.held :])])
@@ -74,9 +88,10 @@ def _sweep(scene: Scene, choices: Choices, taps: Floats, with_sums: bool) -> Dou
     """One pass over the image. Returns the sums of loops/sweep.h, of shape (k, 2, 4)."""
 
     def sweep_band(band: slice) -> Floats:
-        scratch = np.zeros((3 * _WIDE + 5, scene.width + 2 * _WIDE + 2, 4), np.float32)
+        scratch = np.zeros((3 * WIDE + 5, scene.width + 2 * WIDE + 2, 4), np.float32)
         sums = np.zeros((len(choices.points), 2, 4), np.float32)
-        kernels.sweep(scene, choices, taps, band.start, band.stop, scratch, sums if with_sums else None)
+        wanted = sums if with_sums else None
+        kernels.sweep(scene, choices, taps, band.start, band.stop, scratch, wanted)
         return sums
 
     # A band reads into its neighbours, so neighbours take turns.
@@ -92,31 +107,9 @@ def _some_rows(image: Bytes, pixels: int) -> Bytes:
 def _pair_bits(indices: Bytes, k: int, lag: int) -> Bytes:
     """The cost of two entries `lag` apart. Along a row it sums to that of a Markov chain."""
     pairs = pair_counts(indices, k, lag)
-    counts = (pairs + pairs.T).astype(np.float32) + np.float32(0.2)
+    counts = (pairs + pairs.T).astype(np.float32) + np.float32(_UNSEEN_PAIRS)
     roots = np.sqrt(counts.sum(axis=1))
     odds = roots[:, None] * roots / counts
     # A float's bits are its logarithm, near enough, and are the same on every processor.
     steps = (odds.view(np.int32) >> 20) - 127 * _STEPS_PER_BIT
     return np.asarray(np.clip(steps, 0, 255), np.uint8)
-
-
-@cache
-def _taps(eye: Eye) -> tuple[Floats, Doubles, Doubles]:
-    """The fields of `eye` in loops/sweep.h; and by axis, K's middle value and its sum over that."""
-    narrow, wide = _gaussian(eye.narrow_sigma, _NARROW), _gaussian(eye.wide_sigma, _WIDE)
-    center = np.array([eye.light_tap, eye.chroma_tap, eye.chroma_tap, eye.light_tap])
-    share = np.array([eye.light_narrow, eye.chroma_narrow, eye.chroma_narrow, eye.light_narrow])
-    middle = center + share * narrow[0] ** 2 + (1 - share) * wide[0] ** 2
-    narrow_across, wide_across = narrow * share / middle, wide * (1 - share) / middle
-    along_row = narrow[0] * narrow_across + wide[0] * wide_across
-    along_row[0] = 1
-    taps = np.vstack([center / middle, narrow, narrow_across, wide, wide_across, along_row])
-    axis_weights = middle / middle[0] * [1, eye.red_green, eye.yellow_blue, 1]
-    return np.tile(taps, 2).astype(np.float32), axis_weights, (center + 1) / middle
-
-
-def _gaussian(sigma: float, radius: int) -> Doubles:
-    """One side of a blur whose sum is 1, of shape (_WIDE + 1, 4)."""
-    offsets = np.arange(_WIDE + 1)
-    side = np.exp(-0.5 * (offsets / sigma) ** 2) * (offsets <= radius)
-    return np.tile((side / (2 * side.sum() - 1))[:, None], 4)

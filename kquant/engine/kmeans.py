@@ -39,6 +39,10 @@ class Clustering:
         """The nearest centre to each row of `points`."""
         return nearest(_as_points(points, "points", self.centers.shape[1]), self.centers)[0]
 
+    def masses(self, weights: Doubles) -> Doubles:
+        """For each centre, the sum of its points' weights."""
+        return np.asarray(np.bincount(self.labels, weights, len(self.centers)), np.float64)
+
 
 def kmeans(
     points: "ArrayLike",

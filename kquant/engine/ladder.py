@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kquant.engine import starts
-from kquant.engine.fitting import NO_COLORS, cluster, entry_colors, points_of, weights_of
+from kquant.engine.fitting import NO_COLORS, TOLERANCE, cluster, entry_colors, points_of, weights_of
 from kquant.engine.histogram import Histogram
 from kquant.engine.images import OPAQUE, Bytes, Doubles, Floats
 from kquant.engine.kmeans import Clustering, lloyd
@@ -67,13 +67,12 @@ def _fit_each(
     fit = cluster(points, weights, counts[-1], recipe)
     fits = {counts[-1]: fit}
     for count in reversed(counts[:-1]):
-        masses = np.bincount(fit.labels, weights, len(fit.centers))
-        start = starts.merge_closest(fit.centers, masses, count)
-        fits[count] = fit = lloyd(points, weights, start, _ITERATIONS, recipe.tolerance)
+        start = starts.merge_closest(fit.centers, fit.masses(weights), count)
+        fits[count] = fit = lloyd(points, weights, start, _ITERATIONS, TOLERANCE)
     for fewer, count in zip(counts, counts[1:], strict=False):
         if fits[count].inertia > fits[fewer].inertia:
             # Twins start out empty and are reseeded, which can only lower the inertia.
             start = np.resize(fits[fewer].centers, fits[count].centers.shape)
-            fit = lloyd(points, weights, start, _ITERATIONS, recipe.tolerance)
+            fit = lloyd(points, weights, start, _ITERATIONS, TOLERANCE)
             fits[count] = min(fit, fits[fewer], key=lambda each: each.inertia)
     return fits

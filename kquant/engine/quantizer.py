@@ -76,6 +76,9 @@ def map_frames(
     for number, pixels in enumerate(frames):
         texture = subject.texture[number].copy()
         assign_exact(pixels, kept_colors, kept_entries, indices[number], texture)
+        scene = Scene(pixels, texture, indices[number], recipe.space, axes, recipe.jobs)
+        if len(palette.flat) and recipe.dither == "auto":
+            dithering.keep_edges_crisp(scene, colors)
         if number:
             # What stands still must not flicker.
             is_unchanged = pack(pixels) == pack(frames[number - 1])
@@ -84,8 +87,9 @@ def map_frames(
         if clip:
             from kquant.engine.gamut import clip_to_palette
 
-            pixels = clip_to_palette(pixels, colors, recipe.space, recipe.jobs)
-        scene = Scene(pixels, texture, indices[number], recipe.space, axes, recipe.jobs)
+            scene = replace(
+                scene, pixels=clip_to_palette(pixels, colors, recipe.space, recipe.jobs)
+            )
         if recipe.dither == "none" or len(colors) == 1:
             dithering.map_nearest(scene, colors)
         elif recipe.dither == "floyd":

@@ -1,73 +1,96 @@
 """Turns options into the numbers that the engine runs on. docs/method.md gives the reasons."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from kquant.engine.spaces import OKLAB, RGB, ColorSpace
 from kquant.options import Dither, Options
 
 
-@dataclass(frozen=True)
-class Eye:
+class Eye(NamedTuple):
     """How visible a pattern of error is: a centre tap plus a narrow and a wide blur."""
 
-    light_tap: float = 0.3
-    chroma_tap: float = 0.03
-    light_narrow: float = 0.7  # the narrow blur's share
-    chroma_narrow: float = 0.3
-    narrow_sigma: float = 1.1
-    wide_sigma: float = 2.75
-    red_green: float = 0.75  # against lightness
-    yellow_blue: float = 0.75
+    light_tap: float
+    chroma_tap: float
+    light_narrow: float  # the narrow blur's share
+    chroma_narrow: float
+    narrow_sigma: float
+    wide_sigma: float
+    red_green: float  # against lightness
+    yellow_blue: float
+    light_speck: float  # the price of a pixel that stands out, by axis
+    red_speck: float
+    blue_speck: float
+
+
+# Between 16 and 256 colours, the numbers are interpolated.
+_EYE_FOR_FEW = Eye(0.08, 0.05, 0.35, 0.5, 0.9, 2.2, 0.35, 0.3, 0.17, 0.85, 0.8)
+_EYE_FOR_MANY = Eye(0.15, 0.07, 0.5, 0.16, 0.95, 2.8, 0.65, 0.8, 0.3, 0.5, 0.33)
+# Up to this many colours, entries differ so much that runs of one entry show as streaks.
+_MOST_COLORS_THAT_STREAK = 64
+
+
+class _Effort(NamedTuple):
+    """Each pair is for few colours and for many."""
+
+    sample: int
+    spare_centers: tuple[float, float]
+    iterations: tuple[int, int]
+    sweeps: tuple[int, int]
+    bit_price: tuple[float, float]
+
+
+_EFFORTS = {
+    "fast": _Effort(12_000, (0.5, 0), (8, 2), (0, 0), (0.25, 0.3)),
+    "default": _Effort(30_000, (0.5, 0), (12, 4), (4, 2), (0.5, 0.62)),
+    "max": _Effort(60_000, (1, 0.25), (30, 16), (32, 24), (0.68, 0.78)),
+}
+_TEXTBOOK = _Effort(100_000, (1, 0.5), (100, 60), (0, 0), (0, 0))
 
 
 @dataclass(frozen=True)
 class Recipe:
     k: int
-    space: ColorSpace = OKLAB
-    dither: Dither = "auto"
-    is_textbook: bool = False
-    seed: int = 0
-    jobs: int | None = 1
+    space: ColorSpace
+    dither: Dither
+    is_textbook: bool  # plain k-means, for the least squared error in RGB
+    seed: int
+    jobs: int | None
 
-    sample: int = 30_000
-    spare_centers: float = 0.25
-    iterations: int = 8
-    tolerance: float = 0.001
-    restarts: int = 1
+    sample: int
+    spare_centers: float  # a share of k, fitted on top and merged away
+    iterations: int
+    restarts: int
 
-    eye: Eye = Eye()
-    bit_price: float = 0.5
-    first_price: float = 0.5
-    lag: int = 1
-    light_speck: float = 0.14
-    red_speck: float = 0.28
-    blue_speck: float = 0.28
-    gamma: float = 0
-    masking: float = 1
-    diffusion: float = 0.8
-    chroma_diffusion: float = 0.8
-    carry_limit: float = 3
-    nudge: float = 0
-    counted: int = 32768
-    ramp: bool = False
-    sweeps: int = 3
-    palette_step: float = 1
-    momentum: float = 0
-    refit_last: bool = False
+    eye: Eye
+    sweeps: int
+    bit_price: float
+    lag: int  # bits are counted against the pixel this far back
+    floor: float = 4000
 
 
 def recipe_for(options: Options, k: int) -> Recipe:
-    recipe = Recipe(
-        k,
+    is_textbook = options.space == "rgb" and options.dither == "none"
+    effort = _TEXTBOOK if is_textbook else _EFFORTS[options.effort]
+    share = min(max(math.log2(k / 16) / 4, 0), 1)
+
+    def between(few: float, many: float) -> float:
+        return few + share * (many - few)
+
+    return Recipe(
+        k=k,
         space=RGB if options.space == "rgb" else OKLAB,
         dither=options.dither,
-        is_textbook=options.space == "rgb" and options.dither == "none",
+        is_textbook=is_textbook,
         seed=options.seed,
         jobs=options.jobs,
+        sample=options.sample or effort.sample,
+        spare_centers=between(*effort.spare_centers),
+        iterations=round(between(*effort.iterations)),
         restarts=options.restarts,
-        sample=options.sample or 30_000,
-        sweeps={"fast": 0, "default": 3, "max": 16}[options.effort],
+        eye=Eye(*map(between, _EYE_FOR_FEW, _EYE_FOR_MANY)),
+        sweeps=round(between(*effort.sweeps)),
+        bit_price=between(*effort.bit_price),
+        lag=2 if k <= _MOST_COLORS_THAT_STREAK else 1,
     )
-    if k <= 64:
-        recipe = replace(recipe, eye=Eye(light_tap=0.1), lag=2, nudge=1)
-    return recipe

@@ -37,7 +37,7 @@ def flat_colors(
     clusters = fit.labels[areas]
     leads = np.zeros(len(areas), bool)
     leads[np.unique(clusters, return_index=True)[1]] = True
-    cluster_counts = np.bincount(fit.labels, histogram.counts)[clusters]
+    cluster_counts = fit.masses(histogram.counts)[clusters]
     dominates = histogram.counts[areas] >= _SHARE_OF_CLUSTER * cluster_counts
     # With too few entries for all the large areas, one per cluster keeps the palette spread out.
     all_fit = is_large.sum() < len(fit.centers)

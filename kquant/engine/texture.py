@@ -3,13 +3,17 @@
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kquant.engine import kernels
 from kquant.engine.bands import in_parallel, row_bands
 from kquant.engine.images import Bytes, Doubles
 
-LOCKED = 0  # set later, on pixels that keep their index
-FLAT = 1
+# Marks for pixels that keep their index: with no error that counts, or on an edge, where it does.
+LOCKED, CRISP = 0, 1
+FLAT = 2  # the lowest level that is measured, as in loops/common.h
+_SHARP = 136  # a standard deviation of about 13 levels
+_MASKING_VARIANCE = 0.0009  # of luma on a scale of 0 to 1
 
 
 def measure_texture(pixels: Bytes, jobs: int | None = 1) -> Bytes:
@@ -24,12 +28,21 @@ def measure_texture(pixels: Bytes, jobs: int | None = 1) -> Bytes:
     return levels
 
 
-def level_variances() -> Doubles:
-    """The variance of luma, on a scale of 0 to 1, that each level stands for."""
-    return np.asarray((2 ** (np.maximum(np.arange(256) - FLAT, 0) / 8) - 1) / (25 * 255) ** 2)
-
-
 @cache
 def importance_by_level() -> Doubles:
     """How much a squared error counts at each level: 1 where flat."""
-    return np.asarray((1 + level_variances() / 0.0009) ** -0.25)
+    levels = np.arange(256)
+    levels[CRISP] = _SHARP + 24
+    variances = (2 ** ((levels - FLAT) / 8) - 1) / (25 * 255) ** 2
+    return np.where(levels == LOCKED, 0, (1 + variances / _MASKING_VARIANCE) ** -0.25)
+
+
+def edges_of_locked(levels: Bytes, band: slice) -> NDArray[np.bool_]:
+    """For the rows of `band`: the pixels on a sharp edge within two pixels of a locked one."""
+    top, bottom = max(band.start - 2, 0), band.stop + 2
+    is_near = levels[top:bottom] == LOCKED
+    for view in (is_near, is_near, is_near.T, is_near.T):
+        view[1:] |= view[:-1]
+        view[:-1] |= view[1:]
+    rows = slice(band.start - top, band.stop - top)
+    return np.asarray(is_near[rows] & (levels[band] >= _SHARP))

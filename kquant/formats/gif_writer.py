@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kquant.engine.bands import in_parallel
 from kquant.engine.images import OPAQUE, Bytes, IndexedImage
 from kquant.errors import KquantError
 from kquant.formats import gif_blocks as gif
@@ -11,7 +12,6 @@ from kquant.formats.animation import Box, Mask, bounding_box, changes, check_tim
 from kquant.formats.loops import lzw_compress
 from kquant.formats.picture import Metadata
 from kquant.formats.profiles import open_profile
-from kquant.formats.threads import in_threads
 from kquant.options import MAX_COLORS, Effort
 
 _LARGEST_FIELD = 65535
@@ -37,7 +37,7 @@ def write_gif(
     count, height, width = image.indices.shape
     delays = _delays(metadata) if count > 1 else [0]
     places = _place_frames(image.indices, clear)
-    frames = in_threads(
+    frames = in_parallel(
         lambda number: _compress_frame(image.indices, number, places, clear, effort),
         range(count),
         jobs,

@@ -8,17 +8,24 @@ from typing import NamedTuple
 import deflate
 import numpy as np
 
+from kquant.engine.bands import in_parallel
 from kquant.engine.images import OPAQUE, Bytes, IndexedImage
+from kquant.engine.sampling import sample_strips
 from kquant.formats import png_chunks as png
 from kquant.formats import zlib_stream
 from kquant.formats.animation import Box, bounding_box, changes, check_timing
 from kquant.formats.picture import Metadata
 from kquant.formats.pixels import bands
 from kquant.formats.png_chunks import make_chunk
-from kquant.formats.threads import in_threads
 from kquant.options import MAX_COLORS, Effort
 
 _LEVELS = {"fast": 6, "default": 10, "max": 12}
+# Screenshots and charts shrink over this many times, by long matches that need a deeper search.
+_REPETITIVE_RATIO = 8
+_DEEP_LEVELS = {"fast": 8, "default": 11, "max": 12}
+_PROBED_PIXELS, _PROBED_ROWS = 60_000, 8
+# Short strips and a quick level both favour filters, so they must win by this much.
+_GAIN = 0.9
 _LARGEST_FIELD = 2**31 - 1
 _LARGEST_DELAY = 65535
 
@@ -39,9 +46,19 @@ def write_png(
 
 def _compress(samples: Bytes, depth: int, effort: Effort, jobs: int | None) -> bytes:
     """The one place that picks filter and level, for indices (h, w) or colours (h, w, channels)."""
-    # Filters predict from neighbouring values, which means nothing for indices.
-    rows = _packed_rows(samples, depth) if samples.ndim == 2 else _filtered_rows(samples)
-    return zlib_stream.compress(rows, _LEVELS[effort], jobs)
+    if samples.ndim == 3:
+        return zlib_stream.compress(_filtered_rows(samples), _LEVELS[effort], jobs)
+    strips = sample_strips(samples[None], _PROBED_PIXELS, _PROBED_ROWS)[0]
+    plain = _quick_size(_packed_rows(strips, depth))
+    # Filters pay where the entries, which run from dark to light, lie near a line, as greys do.
+    filters_pay = depth == 8 and _quick_size(_filtered_rows(strips[..., None])) < _GAIN * plain
+    rows = _filtered_rows(samples[..., None]) if filters_pay else _packed_rows(samples, depth)
+    is_repetitive = plain * 8 * _REPETITIVE_RATIO < strips.size * depth
+    return zlib_stream.compress(rows, (_DEEP_LEVELS if is_repetitive else _LEVELS)[effort], jobs)
+
+
+def _quick_size(rows: Bytes) -> int:
+    return len(deflate.zlib_compress(rows.ravel().data, _LEVELS["fast"]))
 
 
 def _write_indexed(
@@ -158,7 +175,7 @@ def _assemble(
     metadata: Metadata,
     jobs: int | None,
 ) -> bytes:
-    frames = in_threads(make_frame, range(count), jobs)
+    frames = in_parallel(make_frame, range(count), jobs)
     canvas = frames[0].box
     header = png.HEADER.pack(canvas.width, canvas.height, depth, color_type, 0, 0, 0)
     parts = [png.SIGNATURE, make_chunk(b"IHDR", header), *_metadata_chunks(metadata), tables]

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, WebPImagePlugin
 
+from kquant.engine.bands import in_parallel
 from kquant.engine.images import OPAQUE, Bytes, IndexedImage, pack, unpack
 from kquant.formats import webp_chunks as webp
 from kquant.formats.animation import Box, bounding_box, changes, check_timing, ticks
 from kquant.formats.picture import Metadata
-from kquant.formats.threads import in_threads
 from kquant.formats.webp_chunks import make_chunk
 from kquant.options import Effort
 
@@ -30,7 +30,7 @@ def write_webp(
     image: IndexedImage | Bytes, metadata: Metadata, effort: Effort, jobs: int | None
 ) -> bytes:
     count = len(image.indices if isinstance(image, IndexedImage) else image)
-    frames = in_threads(lambda number: _make_frame(image, number, effort), range(count), jobs)
+    frames = in_parallel(lambda number: _make_frame(image, number, effort), range(count), jobs)
     if count == 1:
         flags, parts = 0, [make_chunk(b"VP8L", frames[0].bitstream)]
     else:

@@ -2,9 +2,9 @@
 
 import deflate
 
+from kquant.engine.bands import in_parallel
 from kquant.engine.images import Bytes
 from kquant.formats.loops import find_last_block
-from kquant.formats.threads import in_threads
 
 # A piece cannot refer back to the one before it. At this size that costs about 0.1%.
 PIECE_BYTES = 4 << 20
@@ -23,7 +23,7 @@ def compress(data: Bytes, level: int, jobs: int | None) -> bytes:
         stream = deflate.deflate_compress(piece, level)
         return stream if number == count - 1 else _left_open(stream)
 
-    pieces = in_threads(compress_piece, range(count), jobs)
+    pieces = in_parallel(compress_piece, range(count), jobs)
     return b"".join([_HEADER, *pieces, deflate.adler32(flat).to_bytes(4)])
 
 

@@ -103,10 +103,11 @@ class Result:
         options, source = self.options, self.source
         data = encode(self.image, format, source.metadata, options.effort, options.jobs)
         entries_are_promised = options.palette is not None or bool(options.pin)
-        if source.data and format == source.format and not entries_are_promised:
-            # A source that is already this picture may be packed better than we pack it.
-            if len(data) > len(source.data) and self.psnr is None and not options.background:
-                return min(data, strip_metadata(source.data), key=len)
+        if not source.data or format != source.format or entries_are_promised:
+            return data
+        # A source that is already this picture may be packed better than we pack it.
+        if len(data) > len(source.data) and self.psnr is None:
+            return min(data, strip_metadata(source.data), key=len)
         return data
 
 

@@ -95,7 +95,7 @@ def test_a_gif_leaves_room_for_its_clear_entry():
 def test_what_cannot_be_done_is_refused(photo):
     with pytest.raises(OptionError, match="1, 2 or 3"):
         rebuild(photo, 4)
-    with pytest.raises(KquantError, match="16,?383"):
+    with pytest.raises(KquantError, match="16,383"):
         rebuild(np.zeros((1, 20000, 3), np.uint8), 1, format="webp")
 
 

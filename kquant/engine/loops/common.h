@@ -27,6 +27,9 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
+/* The lowest level of texture that is measured. Pixels marked below it keep their index. */
+#define FLAT 2
+
 /* Palette entries that are compared at once. */
 #define LANES 16
 

@@ -54,7 +54,7 @@ INLINE void diffuse_rows(const scene *shared, const choices *given, const diffus
                       guesses, axes);
         point left = {0};
         for (ptrdiff_t x = 0; x < width; x++) {
-            if (!texture[x]) {
+            if (texture[x] < FLAT) {
                 left = current[x] = (point){0};
                 continue;
             }

@@ -14,7 +14,7 @@ DISPATCHED void order_band(const scene *image, const choices *options, const flo
         uint8_t *row = image->indices + y * image->width;
         load_row(image, y, scratch);
         for (ptrdiff_t x = 0; x < image->width; x++) {
-            if (!texture[x]) continue;
+            if (texture[x] < FLAT) continue;
             const uint8_t *rivals = options->rivals + row[x] * LANES;
             const float *colors = options->rival_colors + row[x] * 4 * LANES;
             point weight = weight_of(image, texture[x], scratch[x], 4);

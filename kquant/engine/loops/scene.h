@@ -4,7 +4,7 @@
 #include "convert.h"
 
 typedef struct {
-    const uint8_t *rgba, *texture; /* texture 0 marks a pixel that keeps its index */
+    const uint8_t *rgba, *texture;
     uint8_t *indices;
     ptrdiff_t height, width;
     const color_space *space;

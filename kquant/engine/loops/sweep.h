@@ -14,6 +14,7 @@ typedef struct {
     two_points narrow_down[WIDE + 1], narrow_across[WIDE + 1];
     two_points wide_down[WIDE + 1], wide_across[WIDE + 1];
     point along_row[WIDE + 1][2]; /* K's middle row */
+    point sum[2];
 } eye;
 
 #define TWO(address) (*(two_points *)(address))
@@ -75,7 +76,7 @@ INLINE void sweep_rows(const scene *shared, const choices *given, const eye *k, 
         uint8_t *row = image.indices + y * width;
         errors = ERRORS(y), colors = COLORS(y);
         for (ptrdiff_t x = 0; x < width; x++) {
-            if (!texture[x]) continue;
+            if (texture[x] < FLAT) continue;
             int entry = row[x];
             point weight = weight_of(&image, texture[x], colors[x], axes);
             int32_t best = cheapest_rival(&options, entry, colors[x], weight, errors[x] - seen[x],
@@ -92,7 +93,7 @@ INLINE void sweep_rows(const scene *shared, const choices *given, const eye *k, 
             point weight = image.weights[texture[x]], parts = speckle * errors[x] * errors[x];
             point stiffness = 2 * ((parts[0] + parts[1]) + (parts[2] + parts[3])) * speckle;
             sums[2 * row[x]] += weight * (seen[x] + stiffness * errors[x]);
-            sums[2 * row[x] + 1] += weight * weight;
+            sums[2 * row[x] + 1] += weight * weight * (k->sum[0] + 3 * stiffness);
         }
     }
 #undef BUFFER
@@ -102,7 +103,7 @@ INLINE void sweep_rows(const scene *shared, const choices *given, const eye *k, 
 
 /* Reads WIDE rows either side of the band, which no other thread may be writing. `scratch` holds
    3 * WIDE + 5 rows of width + 2 * WIDE + 2 points, all zero. Unless it is NULL, `sums` gains two
-   points an entry: half the cost's gradient in its colour, and its pixels' squared weights. */
+   points an entry: half the cost's gradient in its colour, and about the most that it curves. */
 DISPATCHED void sweep_band(const scene *image, const choices *options, const eye *k, ptrdiff_t top,
                            ptrdiff_t bottom, point *scratch, point *sums) {
     if (image->axes == 3) sweep_rows(image, options, k, top, bottom, scratch, sums, 3);

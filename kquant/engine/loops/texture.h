@@ -13,7 +13,7 @@ INLINE void add_row(const uint8_t *rgba, ptrdiff_t width, int32_t sign, int32_t 
     }
 }
 
-/* Writes 1 + 8 * log2(1 + 25² * variance of luma) over a 5×5 window, with the logarithm taken
+/* Writes FLAT + 8 * log2(1 + 25² * variance of luma) over a 5×5 window, with the logarithm taken
    straight between powers of two, for rows `top` to `bottom`. Edges repeat.
    `scratch` holds 2 * (width + 4) zeros. */
 DISPATCHED void measure_texture(const uint8_t *rgba, ptrdiff_t height, ptrdiff_t width,
@@ -33,7 +33,7 @@ DISPATCHED void measure_texture(const uint8_t *rgba, ptrdiff_t height, ptrdiff_t
             int32_t sum = 0, square = 0;
             for (int d = -R; d <= R; d++) sum += sums[x + d], square += squares[x + d];
             float spread = (float)(1 + AREA * square - sum * sum);
-            texture[y * width + x] = (uint8_t)(1 + (float_bits(spread) >> 20) - 127 * 8);
+            texture[y * width + x] = (uint8_t)(FLAT + (float_bits(spread) >> 20) - 127 * 8);
         }
         add_row(ROW(y - R), width, -1, sums, squares);
     }

@@ -1,0 +1,33 @@
+"""The blur K that stands for the eye, laid out for loops/sweep.h."""
+
+from functools import cache
+
+import numpy as np
+
+from kquant.engine.images import Doubles, Floats
+from kquant.engine.recipes import Eye
+
+NARROW, WIDE = 2, 5  # the blurs' radii
+
+
+@cache
+def blur_taps(eye: Eye) -> tuple[Floats, Doubles]:
+    """The fields of `eye` in loops/sweep.h, and by axis the weight of a pixel's own error."""
+    narrow, wide = _gaussian(eye.narrow_sigma, NARROW), _gaussian(eye.wide_sigma, WIDE)
+    center = np.array([eye.light_tap, eye.chroma_tap, eye.chroma_tap, eye.light_tap])
+    share = np.array([eye.light_narrow, eye.chroma_narrow, eye.chroma_narrow, eye.light_narrow])
+    middle = center + share * narrow[0] ** 2 + (1 - share) * wide[0] ** 2
+    narrow_across, wide_across = narrow * share / middle, wide * (1 - share) / middle
+    along_row = narrow[0] * narrow_across + wide[0] * wide_across
+    along_row[0] = 1
+    blurs = [narrow, narrow_across, wide, wide_across]
+    taps = np.vstack([center / middle, *blurs, along_row, (center + 1) / middle])
+    axis_weights = middle / middle[0] * [1, eye.red_green, eye.yellow_blue, 1]
+    return np.tile(taps, 2).astype(np.float32), axis_weights
+
+
+def _gaussian(sigma: float, radius: int) -> Doubles:
+    """One side of a blur whose sum is 1, of shape (WIDE + 1, 4)."""
+    offsets = np.arange(WIDE + 1)
+    side = np.exp(-0.5 * (offsets / sigma) ** 2) * (offsets <= radius)
+    return np.tile((side / (2 * side.sum() - 1))[:, None], 4)
