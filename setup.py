@@ -11,7 +11,14 @@ setup(
             ["kquant/engine/kernels.pyx"],
             depends=sorted(glob("kquant/engine/loops/*.h")),
             # Without fused multiply-add, every instruction set gives the same bytes.
-            extra_compile_args=["-O3", "-g0", "-ffp-contract=off", "-fno-wrapv", "-fno-trapping-math", "-Wno-psabi"],
+            extra_compile_args=[
+                "-O3",
+                "-g0",
+                "-ffp-contract=off",
+                "-fno-wrapv",
+                "-fno-trapping-math",
+                "-Wno-psabi",
+            ],
         ),
         Extension(
             "kquant.formats.loops",

@@ -79,7 +79,18 @@ def _compare(sources: list[Path], settings: Namespace, ground: str) -> Curves:
             Measured(size, before.scores) for size, before in zip(repacked, peer, strict=True)
         ]
         for effort in settings.efforts:
-            run("kquant", "quantize", *sources, "-k", k, "--effort", effort, "--out-dir", folder, "-f")
+            run(
+                "kquant",
+                "quantize",
+                *sources,
+                "-k",
+                k,
+                "--effort",
+                effort,
+                "--out-dir",
+                folder,
+                "-f",
+            )
             results[f"kquant {effort}"] = each(measure, sources)
         for name, ours in results.items():
             _print_row(k, name, ours, peer)

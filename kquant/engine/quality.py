@@ -10,14 +10,21 @@ from kquant.engine.images import Bytes, Doubles, Floats, IndexedImage
 from kquant.engine.sampling import sample_strips
 from kquant.engine.spaces import OKLAB
 
-_SCALES = 5
+_SCALES = 4
 _STRIP_ROWS = 32
-_MOST_PIXELS = 400_000
+_MOST_PIXELS = 300_000
 # By axis, the variance below which a block counts as flat.
-_FLAT_VARIANCE = np.array([4e-4, 4e-5, 1e-4], np.float32)[:, None, None]
+_FLAT_VARIANCE = np.array([8e-4, 1e-4, 2e-4], np.float32)[:, None, None]
 
 # From `python -m benchmarks calibrate` on the Kodak photos. One row a scale; columns as measured.
-WEIGHTS = np.zeros((_SCALES, 9))
+WEIGHTS = np.array(
+    [
+        [0, 0, 0, 333.7, 13.68, 6.607, 0, 0, 0, 4049.0, 849.1, 3481.0],
+        [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0],
+        [7540, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0],
+        [1309.0, 0, 42.68, 1527.0, 50.77, 47.93, 0, 0, 0, 0, 0, 1161.0],
+    ]
+)
 EXPONENT = 0.7
 
 
@@ -26,7 +33,7 @@ def estimate_score(frames: Bytes, image: IndexedImage) -> float:
 
 
 def measure_errors(frames: Bytes, image: IndexedImage) -> Doubles:
-    """Shape (scales, 9). For each Oklab axis: noise, its peaks, and the shift of the mean."""
+    """Shape (scales, 12): noise, its peaks, the shift of the mean and its peaks, each by axis."""
     source = _planes(OKLAB.encode(_some_rows(frames)))
     error = _planes(OKLAB.encode(image.palette).take(_some_rows(image.indices), axis=0)) - source
     rows = []
@@ -38,8 +45,13 @@ def measure_errors(frames: Bytes, image: IndexedImage) -> Doubles:
         contrast = np.abs(_halved(source_square) - mean * mean)
         noise = np.abs(_halved(error_square) - shift * shift)
         masked = noise / (noise + 2 * contrast + _FLAT_VARIANCE)
-        peaks = np.square(np.square(masked)).mean(axis=(1, 2)) ** 0.25
-        rows.append([masked.mean(axis=(1, 2)), peaks, np.abs(shift).mean(axis=(1, 2))])
+        row = []
+        for values in (masked, np.abs(shift)):
+            row += [
+                values.mean(axis=(1, 2)),
+                np.square(np.square(values)).mean(axis=(1, 2)) ** 0.25,
+            ]
+        rows.append(row)
         source_square, error_square = _halved(source * source), _halved(error * error)
     return np.array(rows, np.float64).reshape(_SCALES, -1)
 

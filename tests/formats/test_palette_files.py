@@ -38,7 +38,9 @@ def test_text_palettes_as_people_save_them(name, habit, tmp_path):
     assert read(tmp_path, name, HABITS[habit](TEXTS[name])) == COLORS
 
 
-@pytest.mark.parametrize("text", ["#ff00ab,#000,#123456", "FF00AB 000 123456", "ff00ab,black,123456"])
+@pytest.mark.parametrize(
+    "text", ["#ff00ab,#000,#123456", "FF00AB 000 123456", "ff00ab,black,123456"]
+)
 def test_lists(text):
     assert read_palette(text) == COLORS
 

@@ -162,7 +162,8 @@ def test_the_default_beats_plain_diffusion_in_bytes_and_no_dither_in_looks():
         return np.mean(difference[:424].reshape(106, 4, 160, 4, 4).mean(axis=(1, 3)) ** 2)
 
     auto, floyd, none = (
-        kquant.quantize(SAMPLES / "china.jpg", 32, dither=name) for name in ("auto", "floyd", "none")
+        kquant.quantize(SAMPLES / "china.jpg", 32, dither=name)
+        for name in ("auto", "floyd", "none")
     )
     assert len(auto.data) < 0.8 * len(floyd.data)
     assert blurred_error(auto) < 0.6 * blurred_error(none)

@@ -1,0 +1,73 @@
+"""One number that trades looks against bytes, and the search for a setting of it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from kquant.engine.recipes import Recipe, recipe_for
+from kquant.options import Options
+
+# Up to about this multiple of the usual bit price, raising it costs less than dropping colours.
+_BEST_PRICE = 3.0
+_PRICE_RANGE = 2.0
+
+
+@dataclass(frozen=True)
+class Dial:
+    """A position is log2 of the colours. Between whole numbers of them, and above the most, it
+    moves the bit price, so that the size has no gaps."""
+
+    options: Options
+    fewest: int
+    most: int
+
+    @property
+    def full(self) -> float:
+        """Where the colours reach their most."""
+        return math.log2(self.most)
+
+    @property
+    def low(self) -> float:
+        return math.log2(self.fewest) - self._has_price
+
+    @property
+    def high(self) -> float:
+        return self.full + _PRICE_RANGE * self._has_price
+
+    def recipe_at(self, position: float) -> Recipe:
+        k = min(max(round(2**position), self.fewest), self.most)
+        if position >= self.full:
+            factor = (1 - (position - self.full) / _PRICE_RANGE) ** 2
+        else:
+            # The fewer the colours, the wider the gap in size to the next number of them.
+            factor = 2 ** ((2 + 6 / k) * (math.log2(k) - position))
+        recipe = recipe_for(self.options, k)
+        price = recipe.bit_price * _BEST_PRICE * factor if self._has_price else 0
+        return replace(recipe, bit_price=price)
+
+    def search(
+        self, miss: Callable[[float], float], start: float, slope: float, trials: int
+    ) -> tuple[float, float]:
+        """Seeks a zero of `miss`, which rises with the position at about `slope`.
+
+        It stops at a miss within ±1. Returns the best next guess, and the slope last seen.
+        """
+        below, above = None, None
+        position, previous = min(max(start, self.low), self.high), None
+        for _ in range(trials):
+            value = miss(position)
+            if previous and abs(position - previous[0]) > 0.1:
+                seen = (value - previous[1]) / (position - previous[0])
+                slope = min(max(seen, slope / 4), slope * 4)
+            previous = position, value
+            below, above = (position, above) if value < 0 else (below, position)
+            position = min(max(position - value / slope, self.low), self.high)
+            if abs(value) <= 1 or position == previous[0]:
+                break
+            if below is not None and above is not None and not below < position < above:
+                position = (below + above) / 2
+        return position, slope
+
+    @property
+    def _has_price(self) -> bool:
+        return self.options.dither == "auto"

@@ -1,0 +1,132 @@
+"""--max-size and --quality: a search along the dial, first on strips of the image."""
+
+import math
+from dataclasses import dataclass, replace
+
+from kquant.engine.dial import Dial
+from kquant.engine.fitting import distinct
+from kquant.engine.images import IndexedImage
+from kquant.engine.quality import estimate_score
+from kquant.engine.recipes import Recipe, recipe_for
+from kquant.engine.sampling import sample_strips
+from kquant.engine.subject import Subject
+from kquant.errors import KquantError, QualityNotReachedError
+from kquant.formats.picture import Picture
+from kquant.operations.fitted import QuantizeResult, fitted, pins_of
+from kquant.options import Options
+
+# The strips hold a quarter of the image, within these numbers of pixels.
+_LEAST_STRIP_PIXELS, _MOST_STRIP_PIXELS = 80_000, 500_000
+_STRIP_SAMPLE = 10_000
+_STRIP_TRIALS = 3
+_FULL_TRIALS = 6
+
+
+@dataclass(frozen=True)
+class _Target:
+    """A search ends at a level from `least` to `most`. Levels rise along the dial."""
+
+    least: float
+    most: float
+    slope: float  # what a step of the dial usually adds
+    is_size: bool
+
+    def level(self, result: QuantizeResult, scale: float = 1) -> float:
+        """`scale` is how many times larger the image is than the part that was tried."""
+        if not self.is_size:
+            return _score_level(result.quality_estimate or 0)
+        table = 3 * len(result.palette)
+        return math.log(len(result.data) + (scale - 1) * max(len(result.data) - table, 0))
+
+    def miss(self, level: float) -> float:
+        return (2 * level - self.least - self.most) / (self.most - self.least)
+
+    def is_met(self, result: QuantizeResult) -> bool:
+        return self.level(result) <= self.most if self.is_size else self.level(result) >= self.least
+
+
+def meet_target(picture: Picture, subject: Subject, options: Options) -> QuantizeResult:
+    if options.max_size is not None:
+        budget = options.max_size.in_bytes(picture.file_size)
+        level = math.log(max(budget, 1))
+        target = _Target(level + math.log(0.88), level, 0.27, is_size=True)
+    else:
+        level = _score_level(options.quality or 0)
+        target = _Target(level, level + 0.08, 0.36, is_size=False)
+
+    colors = len(distinct(pins_of(options), subject.some_colors))
+    # One colour would be no picture.
+    fewest = max(2, len(options.pin) + picture.has_alpha + 1)
+    if colors > options.max_colors:
+        dial = Dial(options, min(fewest, options.max_colors), options.max_colors)
+        result = _search(picture, subject, dial, target)
+    else:
+        result = _trial(picture, subject, recipe_for(options, colors), options)
+        if colors > fewest and not (target.is_size and target.is_met(result)):
+            lossy = _search(picture, subject, Dial(options, fewest, colors - 1), target)
+            if len(lossy.data) < len(result.data) and (target.is_size or target.is_met(lossy)):
+                result = lossy
+
+    if target.is_met(result):
+        return result
+    if target.is_size:
+        raise KquantError(
+            f"nothing fits in {budget:,} bytes; the smallest result has {len(result.data):,}"
+        )
+    raise QualityNotReachedError(
+        f"{len(result.palette)} colours reach an estimated quality of "
+        f"{result.quality_estimate}, below {options.quality:g}"
+    )
+
+
+def _search(picture: Picture, subject: Subject, dial: Dial, target: _Target) -> QuantizeResult:
+    """The result that meets the target most narrowly, or else comes nearest."""
+    start, slope = dial.full - 1, 2 * target.slope / (target.most - target.least)
+    pixels = min(max(picture.pixel_count // 4, _LEAST_STRIP_PIXELS), _MOST_STRIP_PIXELS)
+    frames = sample_strips(subject.frames, pixels)
+    if (scale := subject.frames.size / frames.size) >= 2:
+        strips = replace(subject, frames=frames, sample=min(subject.sample, _STRIP_SAMPLE))
+        part = replace(picture, frames=frames, data=None)
+
+        def miss_on_strips(position: float) -> float:
+            result = _trial(part, strips, dial.recipe_at(position), dial.options)
+            return target.miss(target.level(result, scale))
+
+        start, slope = dial.search(miss_on_strips, start, slope, _STRIP_TRIALS)
+
+    best: list[QuantizeResult] = []
+    misses: dict[Recipe, float] = {}
+
+    def rank(result: QuantizeResult) -> tuple[bool, float]:
+        edge = target.most if target.is_size else target.least
+        return not target.is_met(result), abs(target.level(result) - edge)
+
+    def miss(position: float) -> float:
+        recipe = dial.recipe_at(position)
+        if recipe not in misses:
+            result = _trial(picture, subject, recipe, dial.options)
+            best[:] = [min([*best, result], key=rank)]
+            misses[recipe] = target.miss(target.level(result))
+        return misses[recipe]
+
+    position, _ = dial.search(miss, start, slope, _FULL_TRIALS)
+    # Where the search has not found the safe side, walk there in growing steps.
+    end, step = (dial.low, -0.25) if target.is_size else (dial.high, 0.25)
+    while not target.is_met(best[0]) and dial.recipe_at(end) not in misses:
+        position, step = min(max(position + step, dial.low), dial.high), 2 * step
+        miss(position)
+    return best[0]
+
+
+def _trial(picture: Picture, subject: Subject, recipe: Recipe, options: Options) -> QuantizeResult:
+    result = fitted(picture, subject, recipe, options)
+    if options.quality is None:
+        return result
+    assert isinstance(result.image, IndexedImage)
+    score = 100 if result.fit is None else min(estimate_score(subject.frames, result.image), 99.9)
+    return replace(result, quality_estimate=round(score, 1))
+
+
+def _score_level(score: float) -> float:
+    """Close to a straight line along the dial."""
+    return -math.log(101 - score)
