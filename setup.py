@@ -4,21 +4,20 @@ from glob import glob
 
 from setuptools import Extension, setup
 
+KERNEL_FLAGS = [
+    "-ffp-contract=off",  # without fused multiply-add, every instruction set gives the same bytes
+    "-fno-wrapv",  # Python's default of -fwrapv stops loops from vectorising,
+    "-fno-trapping-math",  # and so does this one for loops that compare floats
+    "-Wno-psabi",
+]
+
 setup(
     ext_modules=[
         Extension(
             "kquant.engine.kernels",
             ["kquant/engine/kernels.pyx"],
             depends=sorted(glob("kquant/engine/loops/*.h")),
-            # Without fused multiply-add, every instruction set gives the same bytes.
-            extra_compile_args=[
-                "-O3",
-                "-g0",
-                "-ffp-contract=off",
-                "-fno-wrapv",
-                "-fno-trapping-math",
-                "-Wno-psabi",
-            ],
+            extra_compile_args=["-O3", "-g0", *KERNEL_FLAGS],
         ),
         Extension(
             "kquant.formats.loops",

@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from kquant.batch.inputs import find_inputs, own_outputs, read_headers
 from kquant.batch.naming import common_root, name_outputs, place_streams
@@ -16,8 +17,7 @@ from kquant.options import Options
 _STDIN_DESCRIPTOR = 0
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(NamedTuple):
     command: str
     options: Options
     placement: Placement

@@ -25,7 +25,9 @@ _SUMMARIES_AND_EXAMPLES = {
 def parse(arguments: Sequence[str]) -> Request | None:
     """The subcommand and its values, or None where help or the version was all to print."""
     try:
-        value = build().main(arguments or ["--help"], "kquant", standalone_mode=False)
+        value = build(arguments[0] if arguments else None).main(
+            arguments or ["--help"], "kquant", standalone_mode=False
+        )
     except ClickException as error:
         raise OptionError(error.format_message()) from error
     if not arguments:
@@ -38,7 +40,8 @@ def parse(arguments: Sequence[str]) -> Request | None:
     return request
 
 
-def build() -> TyperGroup:
+def build(first_word: str | None = None) -> TyperGroup:
+    names = [first_word] if first_word in _SUMMARIES_AND_EXAMPLES else _SUMMARIES_AND_EXAMPLES
     version = TyperOption(
         param_decls=["--version"],
         is_flag=True,
@@ -49,7 +52,7 @@ def build() -> TyperGroup:
     )
     return TyperGroup(
         name="kquant",
-        commands={name: _command(name) for name in _SUMMARIES_AND_EXAMPLES},
+        commands={name: _command(name) for name in names},
         params=[version],
         help="Compress images to a palette fitted by k-means.",
         epilog=_example("quantize"),

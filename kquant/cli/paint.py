@@ -1,16 +1,14 @@
 """Colour in the terminal, and plain ASCII everywhere else."""
 
 import os
-from dataclasses import dataclass
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 import typer
 
 from kquant.formats.colors import parse_color
 
 
-@dataclass(frozen=True)
-class Paint:
+class Paint(NamedTuple):
     has_color: bool = False
     has_true_color: bool = False
 

@@ -1,8 +1,7 @@
 """Every option of the command line, once. Ranges and defaults belong to `Options`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from typer.core import TyperOption
 
@@ -18,8 +17,7 @@ _ALL = _PER_IMAGE | PCA_STACK
 _WRITING = _ALL - STATS
 
 
-@dataclass(frozen=True)
-class _Option:
+class _Option(NamedTuple):
     """`names` are the flags, and the keyword where the long flag does not give it."""
 
     names: str

@@ -1,6 +1,6 @@
 """Fits a palette to a histogram by k-means."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +24,7 @@ TOLERANCE = 2e-4
 NO_COLORS = np.zeros((0, 4), np.uint8)
 
 
-@dataclass(frozen=True, eq=False)
-class Palette:
+class Palette(NamedTuple):
     """`colors` is (k, 4). The first `held` never move, and pixels of those colours keep them."""
 
     colors: Bytes
@@ -36,8 +35,7 @@ class Palette:
     error: float
 
 
-@dataclass(frozen=True, eq=False)
-class PaletteFit:
+class PaletteFit(NamedTuple):
     """A palette, the sampled colours, those colours in the working space, and their clusters."""
 
     palette: Palette
@@ -149,7 +147,7 @@ def distinct(*groups: Bytes) -> Bytes:
 def _refit_around(
     anchors: Floats, points: Floats, weights: Doubles, fit: Clustering, count: int, recipe: Recipe
 ) -> Clustering:
-    """`count` centres that begin with `anchors`, which replace the centres that are least missed."""
+    """`count` centres that begin with `anchors`, which replace the least needed centres."""
     centers = np.concatenate([anchors, fit.centers])
     masses = sums_by_label(weights[:, None], nearest(points, centers)[0], len(centers))[:, 0]
     start = starts.merge_closest(centers, masses, count, len(anchors))

@@ -1,6 +1,6 @@
 """The weighted colours that a palette is fitted to."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,7 @@ _CELL_SHIFT = 16  # leaves four bits a channel
 _FEW_COLORS = 10  # pixels a colour
 
 
-@dataclass(frozen=True, eq=False)
-class Histogram:
+class Histogram(NamedTuple):
     """Distinct visible colours, of shape (n, 4), alike ones together, and three sums for each."""
 
     colors: Bytes
@@ -46,7 +45,7 @@ def _sample(pixels: Bytes, texture: Bytes, size: int, seed: int) -> Histogram:
     if len(colors) + clear_count < texture.size:
         totals = np.zeros(1 << 16, np.uint32)
         examples = np.zeros(1 << 16, np.uint32)
-        kernels.cells(pixels.reshape(-1, 4), _CODES >> _CELL_SHIFT, totals, examples)
+        kernels.cells(pixels.reshape(-1, 4), _CODES >> np.uint32(_CELL_SHIFT), totals, examples)
         totals[0] -= clear_count
         cells = _codes(colors) >> _CELL_SHIFT
         sampled = np.bincount(cells, minlength=len(totals))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Integral
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,7 @@ if TYPE_CHECKING:
 _RANDOM_STARTS = {"k-means++": starts.kmeans_plus_plus, "random": starts.random_points}
 
 
-@dataclass(frozen=True, eq=False)
-class Step:
+class Step(NamedTuple):
     """The centres of one iteration, and the inertia of assigning the points to them."""
 
     inertia: float

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -69,7 +70,7 @@ def _fit_each(
     for count in reversed(counts[:-1]):
         start = starts.merge_closest(fit.centers, fit.masses(weights), count)
         fits[count] = fit = lloyd(points, weights, start, _ITERATIONS, TOLERANCE)
-    for fewer, count in zip(counts, counts[1:], strict=False):
+    for fewer, count in pairwise(counts):
         if fits[count].inertia > fits[fewer].inertia:
             # Twins start out empty and are reseeded, which can only lower the inertia.
             start = np.resize(fits[fewer].centers, fits[count].centers.shape)

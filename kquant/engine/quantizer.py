@@ -68,7 +68,7 @@ def map_nearest(frames: Bytes, colors: Bytes, recipe: Recipe) -> IndexedImage:
 def map_frames(
     subject: Subject, palette: Palette, recipe: Recipe, refit: bool = False, clip: bool = False
 ) -> IndexedImage:
-    """Dither each frame. `refit` lets the palette move; `clip` first brings colours in its range."""
+    """Dither each frame. `refit` lets the palette move; `clip` first brings colours in range."""
     frames, colors = subject.frames, palette.colors
     indices = np.zeros(frames.shape[:3], np.uint8)
     axes = 3 if subject.is_opaque and (colors[:, 3] == OPAQUE).all() else 4

@@ -39,7 +39,7 @@ def sample_strips(frames: Bytes, pixels: int, rows: int = 32) -> Bytes:
     if strips * rows >= height:
         return frames
     tops = ((np.arange(strips) + 0.5) * height / strips - rows / 2).astype(np.intp)
-    return frames.take((tops[:, None] + np.arange(rows)).ravel(), axis=1)
+    return np.asarray(frames.take((tops[:, None] + np.arange(rows)).ravel(), axis=1))
 
 
 def _stratified(total: int, count: int, seed: int) -> Positions:

@@ -81,7 +81,12 @@ class ColorSpace:
         """The fields of `color_space` in loops/convert.h."""
         to_cones = np.column_stack([self.to_cones, np.full(3, _FLARE * self.compress)])
         to_axes = np.column_stack([self.to_axes, -self.middle])
-        fields = [self.levels, to_cones.ravel(), to_axes.ravel(), [self.compress, self.span]]
+        fields = [
+            self.levels,
+            to_cones.ravel(),
+            to_axes.ravel(),
+            np.array([self.compress, self.span]),
+        ]
         return np.concatenate(fields).astype(np.float32)
 
     @cached_property

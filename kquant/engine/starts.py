@@ -53,7 +53,8 @@ def split_by_variance(
     totals = sums_by_label(weighted_rows(points, weights), labels, k)
     # A cluster left empty starts on a point; k-means reseeds it.
     centers = np.tile(points[0].astype(np.float64), (k, 1))
-    return np.divide(totals[:, 1:], totals[:, :1], out=centers, where=totals[:, :1] > 0)
+    np.divide(totals[:, 1:], totals[:, :1], out=centers, where=totals[:, :1] > 0)
+    return centers
 
 
 def merge_closest(centers: Doubles, masses: Doubles, k: int, held: int = 0) -> Doubles:

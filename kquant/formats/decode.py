@@ -6,25 +6,26 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from importlib import import_module
-from typing import BinaryIO, TypeAlias
+from typing import TYPE_CHECKING, BinaryIO, TypeAlias
 
 import numpy as np
-from PIL import Image
 
 from kquant.engine.images import Bytes
 from kquant.errors import KquantError
 from kquant.formats import exif, signatures
 from kquant.formats.array_reader import ArrayReader
 from kquant.formats.picture import Header, Metadata, Picture
-from kquant.formats.pillow_reader import PillowReader
 from kquant.formats.pillow_settings import quiet_libtiff, quiet_pillow
 from kquant.formats.pixels import clear_hidden_colors
 from kquant.formats.profiles import open_profile
 from kquant.formats.reader import TRUNCATED, Reader
 from kquant.options import Options
 
+if TYPE_CHECKING:  # Pillow is imported only where it is used: PNG needs none of it
+    from PIL import Image
+
 File: TypeAlias = str | os.PathLike[str] | bytes
-Source: TypeAlias = File | Image.Image | Bytes
+Source: TypeAlias = "File | Image.Image | Bytes"
 
 EXTENSIONS = frozenset(
     {".png", ".apng", ".gif", ".webp", ".avif", ".heic", ".heif", ".hif", ".tif", ".tiff", ".bmp"}
@@ -55,7 +56,7 @@ def load(
     """Every failure is a KquantError that gives the cause and leaves naming the file to callers."""
     if isinstance(source, np.ndarray):
         return _read_picture(ArrayReader(source, max_pixels), keep_profile)
-    if isinstance(source, Image.Image):
+    if not isinstance(source, str | os.PathLike | bytes):
         return _load_pillow_image(source, keep_profile, max_pixels)
     with _open(source, max_pixels) as (format, stream, reader):
         picture = _read_picture(reader, keep_profile)
@@ -85,7 +86,15 @@ def read_color_table(source: File) -> Bytes | None:
         return table
 
 
-def _load_pillow_image(image: Image.Image, keep_profile: bool, max_pixels: int) -> Picture:
+def _load_pillow_image(image: object, keep_profile: bool, max_pixels: int) -> Picture:
+    from PIL import Image
+
+    from kquant.formats.pillow_reader import PillowReader
+
+    if not isinstance(image, Image.Image):
+        raise KquantError(
+            f"an image must be a path, bytes, a PIL image or an array, not {type(image).__name__}"
+        )
     with _plain_errors(image.format or "image"), quiet_pillow:
         file = getattr(image, "fp", None)
         is_undecoded = file and getattr(image, "tile", None) and image.tell() == 0
@@ -102,10 +111,6 @@ def _load_pillow_image(image: Image.Image, keep_profile: bool, max_pixels: int) 
 
 @contextmanager
 def _open(source: File, max_pixels: int | None) -> Iterator[tuple[str, BinaryIO, Reader]]:
-    if not isinstance(source, str | os.PathLike | bytes):
-        raise KquantError(
-            f"an image must be a path, bytes, a PIL image or an array, not {type(source).__name__}"
-        )
     with ExitStack() as stack:
         stack.enter_context(_plain_errors("file"))
         stream: BinaryIO = (

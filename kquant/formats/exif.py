@@ -2,13 +2,15 @@
 
 import struct
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from PIL import Image
 
 from kquant.engine.images import Bytes, pack, unpack
 from kquant.formats.pillow_settings import quiet_pillow
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 Tags = Mapping[int, Any]
 
@@ -18,13 +20,15 @@ _ROWS_AT_ONCE = 256
 
 
 def parse_exif(data: bytes) -> Tags:
+    from PIL import Image
+
     carrier = Image.new("1", (0, 0))
     carrier.info["exif"] = data
     with quiet_pillow:
         return tags_of(carrier)
 
 
-def tags_of(image: Image.Image) -> Tags:
+def tags_of(image: "Image.Image") -> Tags:
     """Damaged EXIF counts as none, as it does in viewers."""
     try:
         exif = image.getexif()

@@ -1,12 +1,12 @@
 """A decoded image, and what is known about its file."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from kquant.engine.images import Bytes
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(NamedTuple):
     """What a file says of itself, read without decoding its pixels."""
 
     format: str  # lower case: "png", "jpeg", "gif", "webp", "tiff", ...

@@ -5,8 +5,6 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from PIL import Image
-
 
 class _SharedSettings:
     """Applied by the first thread to enter and undone by the last to leave."""
@@ -42,7 +40,7 @@ def _changed(module: object, name: str, value: object) -> Iterator[None]:
 
 @_SharedSettings
 def quiet_pillow() -> Iterator[None]:
-    from PIL import ImageFile
+    from PIL import Image, ImageFile
 
     with (
         warnings.catch_warnings(),

@@ -23,6 +23,7 @@ _LEVELS = {"fast": 6, "default": 10, "max": 12}
 # Screenshots and charts shrink over this many times, by long matches that need a deeper search.
 _REPETITIVE_RATIO = 8
 _DEEP_LEVELS = {"fast": 8, "default": 11, "max": 12}
+_SPLIT_ABOVE = {"fast": 1_000_000, "default": 150_000, "max": 1_000_000}
 _PROBED_PIXELS, _PROBED_ROWS = 60_000, 8
 # Short strips and a quick level both favour filters, so they must win by this much.
 _GAIN = 0.9
@@ -53,8 +54,9 @@ def _compress(samples: Bytes, depth: int, effort: Effort, jobs: int | None) -> b
     # Filters pay where the entries, which run from dark to light, lie near a line, as greys do.
     filters_pay = depth == 8 and _quick_size(_filtered_rows(strips[..., None])) < _GAIN * plain
     rows = _filtered_rows(samples[..., None]) if filters_pay else _packed_rows(samples, depth)
-    is_repetitive = plain * 8 * _REPETITIVE_RATIO < strips.size * depth
-    return zlib_stream.compress(rows, (_DEEP_LEVELS if is_repetitive else _LEVELS)[effort], jobs)
+    if plain * 8 * _REPETITIVE_RATIO < strips.size * depth:
+        return zlib_stream.compress(rows, _DEEP_LEVELS[effort], jobs, _SPLIT_ABOVE["max"])
+    return zlib_stream.compress(rows, _LEVELS[effort], jobs, _SPLIT_ABOVE[effort])
 
 
 def _quick_size(rows: Bytes) -> int:

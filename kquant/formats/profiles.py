@@ -5,12 +5,12 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image
 
 from kquant.engine.images import Bytes
 from kquant.formats.pixels import bands, expand, look_up
 
 if TYPE_CHECKING:
+    from PIL import Image
     from PIL.ImageCms import ImageCmsTransform
 
 _MODES = {b"RGB ": "RGBA", b"GRAY": "L", b"CMYK": "CMYK"}
@@ -38,7 +38,7 @@ class Profile:
         greys = np.arange(256, dtype=np.uint8)[:, None].repeat(3, axis=1)
         probe = np.empty((1, len(cube) + len(greys), 4), np.uint8)
         expand(np.vstack([cube, greys])[None], probe)
-        converted = np.asarray(self._exact.apply(Image.fromarray(probe)), np.int16)
+        converted = np.asarray(self._exact.apply(_as_image(probe)), np.int16)
         return bool(np.abs(converted - probe).max() <= 1)
 
     def convert(self, frames: Bytes) -> None:
@@ -51,16 +51,16 @@ class Profile:
             if self.mode == "L":
                 look_up(self._grey_table, rows[band, :, 0].copy(), rows[band])
             else:
-                rows[band] = self.apply(Image.fromarray(rows[band]))
+                rows[band] = self.apply(_as_image(rows[band]))
             rows[band, :, 3] = alpha
 
-    def apply(self, image: Image.Image) -> Bytes:
+    def apply(self, image: "Image.Image") -> Bytes:
         """sRGB in the first three of four channels."""
         return np.asarray(self._fast.apply(image))
 
     @cached_property
     def _grey_table(self) -> Bytes:
-        ramp = Image.frombytes("L", (256, 1), bytes(range(256)))
+        ramp = _as_image(np.arange(256, dtype=np.uint8)[None])
         # One channel for all three, or rounding could tint the greys.
         return np.asarray(self._exact.apply(ramp))[0, :, 1:2].repeat(4, axis=1)
 
@@ -83,6 +83,12 @@ def open_profile(data: object, *, is_grey: bool, is_cmyk: bool = False) -> Profi
     """None for a profile that is damaged or for other channels, which viewers ignore too."""
     fitting = ("CMYK",) if is_cmyk else ("L", "RGBA") if is_grey else ("RGBA",)
     return _parse(data) if isinstance(data, bytes) and _mode_of(data) in fitting else None
+
+
+def _as_image(pixels: Bytes) -> "Image.Image":
+    from PIL import Image
+
+    return Image.fromarray(pixels)
 
 
 def _mode_of(data: bytes) -> str:

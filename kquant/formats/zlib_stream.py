@@ -6,14 +6,14 @@ from kquant.engine.bands import in_parallel
 from kquant.engine.images import Bytes
 from kquant.formats.loops import find_last_block
 
-# A piece cannot refer back to the one before it. At this size that costs about 0.1%.
+# A piece cannot refer back to the one before it, which costs about 600 bytes on a photo.
 PIECE_BYTES = 4 << 20
 _HEADER = b"\x78\xda"
 
 
-def compress(data: Bytes, level: int, jobs: int | None) -> bytes:
+def compress(data: Bytes, level: int, jobs: int | None, split_above: int = PIECE_BYTES) -> bytes:
     flat = data.reshape(-1).data
-    if len(flat) <= PIECE_BYTES:
+    if len(flat) <= split_above:
         return bytes(deflate.zlib_compress(flat, level))
     # An even number of equal pieces leaves neither of two cores idle.
     count = 2 * -(-len(flat) // (2 * PIECE_BYTES))

@@ -17,7 +17,7 @@ from kquant.formats.picture import Metadata, Picture
 from kquant.operations.fitted import QuantizeResult, fitted, subject_of
 from kquant.operations.preparing import output_format, prepare
 from kquant.operations.result import Report, index_bits
-from kquant.options import Options
+from kquant.options import Effort, Options
 
 # Above the first number of pixels, the curve is measured on strips that hold the second.
 _MOST_PIXELS_MEASURED = 2_200_000
@@ -92,7 +92,9 @@ def _measure(
     palette = rung.colors[entry_order(rung.colors)]
     image = map_nearest(frames, palette, recipe)
     format = output_format(picture, options)
-    size = len(encode(image, format, picture.metadata, options.effort, 1))
+    # Packing hard would take longer than all the rest, to change each size by a few percent.
+    effort: Effort = "max" if options.effort == "max" else "fast"
+    size = len(encode(image, format, picture.metadata, effort, 1))
     if scale := picture.pixel_count / image.indices.size - 1:
         one_pixel = IndexedImage(palette, np.zeros((1, 1, 1), np.uint8))
         size += round(scale * (size - len(encode(one_pixel, format, Metadata(), "fast", 1))))

@@ -4,10 +4,9 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from PIL import Image
 
 from kquant.engine import metrics
 from kquant.engine.images import OPAQUE, Bytes, IndexedImage
@@ -17,6 +16,9 @@ from kquant.formats.encode import default_format, encode, strip_metadata
 from kquant.formats.files import write_atomically
 from kquant.formats.picture import Picture
 from kquant.options import Format, Options, parse_format
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 Report = dict[str, Any]
 
@@ -55,7 +57,9 @@ class Result:
         """The output file's content."""
         return self._encode(self.format)
 
-    def to_pil(self, frame: int = 0) -> Image.Image:
+    def to_pil(self, frame: int = 0) -> "Image.Image":
+        from PIL import Image
+
         if not isinstance(self.image, IndexedImage):
             picture = Image.fromarray(self.image[frame])
             return picture if self.source.has_alpha else picture.convert("RGB")

@@ -55,7 +55,7 @@ def test_imports_point_one_way():
         ("run(['--help']); run(['quantize', '--help'])", "numpy PIL"),
         (
             "assert run(['quantize', 'a.png']) == 0",
-            "rich tqdm matplotlib multiprocessing concurrent.futures csv json",
+            "PIL rich tqdm matplotlib multiprocessing concurrent.futures csv json",
         ),
     ],
 )

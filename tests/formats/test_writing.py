@@ -123,9 +123,9 @@ def test_size_limits_are_named(format, width):
 def test_pieces_join_into_one_zlib_stream(level, spread, monkeypatch):
     monkeypatch.setattr(zlib_stream, "PIECE_BYTES", 3001)
     data = np.random.default_rng(0).integers(0, spread, 100_000, dtype=np.uint8)
-    stream = zlib_stream.compress(data, level, 2)
+    stream = zlib_stream.compress(data, level, 2, split_above=0)
     assert zlib.decompress(stream) == data.tobytes()
-    assert stream == zlib_stream.compress(data, level, 1)
+    assert stream == zlib_stream.compress(data, level, 1, split_above=0)
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):

@@ -52,7 +52,7 @@ def test_the_image_is_that_of_quantize_and_the_bytes_are_real(photo):
     assert not result.bytes_estimated
     for point in result.curve:
         image = result.render(point.k, result.source.frames)
-        assert len(encode(image, "png", result.source.metadata, "default", 1)) == point.bytes
+        assert len(encode(image, "png", result.source.metadata, "fast", 1)) == point.bytes
         error = np.mean((image.to_rgba()[0, ..., :3] - photo.astype(float)) ** 2)
         assert point.psnr == pytest.approx(10 * np.log10(255**2 / error))
 

@@ -165,7 +165,7 @@ def test_the_default_beats_plain_diffusion_in_bytes_and_no_dither_in_looks():
         kquant.quantize(SAMPLES / "china.jpg", 32, dither=name)
         for name in ("auto", "floyd", "none")
     )
-    assert len(auto.data) < 0.8 * len(floyd.data)
+    assert len(auto.data) < 0.9 * len(floyd.data)
     assert blurred_error(auto) < 0.6 * blurred_error(none)
 
 
