@@ -83,7 +83,7 @@ class Options:
     def _check_ranges(self) -> None:
         if self.k != "auto":
             _check_whole("-k", self.k, 1, MAX_COLORS)
-        for k in self.ks or (0,):
+        for k in () if self.ks == DEFAULT_KS else self.ks or (0,):
             _check_whole("each of --ks", k, 1, MAX_COLORS)
         _check_whole("--sample", self.sample, 1)
         _check_whole("--restarts", self.restarts, 1)

@@ -1,5 +1,7 @@
 """The plain ways to give each pixel an entry: nearest colour, error diffusion, ordered dither."""
 
+from functools import cache
+
 import numpy as np
 
 from kquant.engine import kernels
@@ -77,7 +79,7 @@ def diffuse(
         by_axis = np.ascontiguousarray(choices.points.T[: scene.axes])
 
     def diffuse_band(band: slice) -> None:
-        scratch = np.zeros((4 * scene.width + 8192, 4), np.float32)
+        scratch = np.zeros((4 * scene.width + 5200, 4), np.float32)
         kernels.diffuse(
             scene,
             choices,
@@ -109,6 +111,7 @@ def map_ordered(scene: Scene, palette: Bytes) -> None:
     in_parallel(order_band, scene.bands, scene.jobs)
 
 
+@cache
 def bayer(size: int) -> Floats:
     """Thresholds between 0 and 1, of shape (size, size), for a power of two."""
     ranks = np.zeros((1, 1))

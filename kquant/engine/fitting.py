@@ -75,8 +75,8 @@ def fit_palette(histogram: Histogram, pins: Bytes, recipe: Recipe) -> PaletteFit
         wanted = wanted[: k - 1]  # leave room for an opaque entry
     held = wanted[: max(k if k > 1 else 0, len(held))]
 
-    # Without partial alpha, no sampled colour would come near the clear entry.
-    anchors = held if with_alpha else held[held[:, 3] > 0]
+    # Few sampled colours come near the clear entry, and none does without partial alpha.
+    anchors = held if with_alpha and len(held) > len(clear) else held[held[:, 3] > 0]
     if len(anchors):
         count = min(k - len(held), len(clustering.centers)) + len(anchors)
         centers = points_of(anchors, recipe.space, with_alpha)

@@ -54,11 +54,12 @@ def optimize(scene: Scene, palette: Palette, recipe: Recipe, refit: bool) -> Byt
 
     def choices(indices: Bytes, passes_left: int) -> Choices:
         price = full_price * _FIRST_PRICE ** (passes_left / (recipe.sweeps or 1)) / _STEPS_PER_BIT
-        bits = _pair_bits(indices, len(colors), recipe.lag)
+        bits = _pair_bits(indices, len(colors), recipe.lag) if price else None
         return Choices(points, rivals, bits, recipe.lag, price, speckle.astype(np.float32))
 
-    rows = _some_rows(scene.pixels, _FIRST_COUNTED_PIXELS)
-    guess = nearest_entries(rows.reshape(-1, 4), points, space).reshape(rows.shape[:2])
+    guess = rows = _some_rows(scene.pixels, _FIRST_COUNTED_PIXELS)
+    if full_price:
+        guess = nearest_entries(rows.reshape(-1, 4), points, space).reshape(rows.shape[:2])
     diffuse(
         scene,
         choices(guess, recipe.sweeps),

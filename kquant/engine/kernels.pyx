@@ -15,6 +15,11 @@ cdef extern from "loops/nearest.h" nogil:
                         int32_t *, double *)
     void sum_by_label(const double *, size_t, size_t, const int32_t *, double *)
 
+cdef extern from "loops/splitting.h" nogil:
+    void add_moments(const double *, const double *, size_t, size_t, const int32_t *, double *)
+    void cut_clusters(const double *, size_t, size_t, const double *, const double *,
+                      const int32_t *, int32_t *)
+
 cdef extern from "loops/counting.h" nogil:
     size_t list_distinct(const uint32_t *, size_t, uint32_t *, int32_t *, size_t, uint32_t *,
                          size_t)
@@ -93,6 +98,20 @@ def nearest(const real[:, ::1] points, const real[:, ::1] centers_by_axis, real[
 def sums(const double[:, ::1] values, const int32_t[::1] labels, double[:, ::1] totals):
     with nogil:
         sum_by_label(&values[0, 0], values.shape[0], values.shape[1], &labels[0], &totals[0, 0])
+
+
+def moments(const double[:, ::1] points, const double[::1] weights, const int32_t[::1] labels,
+            double[:, :, ::1] totals):
+    with nogil:
+        add_moments(&points[0, 0], &weights[0], points.shape[0], points.shape[1], &labels[0],
+                    &totals[0, 0, 0])
+
+
+def cut(const double[:, ::1] points, const double[:, ::1] means, const double[:, ::1] normals,
+        const int32_t[::1] far_side, int32_t[::1] labels):
+    with nogil:
+        cut_clusters(&points[0, 0], points.shape[0], points.shape[1], &means[0, 0],
+                     &normals[0, 0], &far_side[0], &labels[0])
 
 
 def distinct(const uint32_t[::1] pixels, uint32_t[::1] keys, int32_t[::1] values,

@@ -59,5 +59,6 @@ def pair_counts(indices: Bytes, colors: int, lag: int = 1) -> Words:
 
 def shares(image: IndexedImage) -> Doubles:
     """Each entry's share of the pixels."""
-    counts = pair_counts(image.indices, len(image.palette)).sum(axis=0)
-    return np.asarray(counts / image.indices.size)
+    indices, colors = image.indices.reshape(-1), len(image.palette)
+    counts = sum(np.bincount(indices[chunk], minlength=colors) for chunk in chunks(len(indices)))
+    return np.asarray(counts / len(indices))

@@ -31,3 +31,13 @@ def sums_by_label(values: Doubles, labels: Labels, count: int) -> Doubles:
     totals = np.zeros((count, values.shape[1]))
     kernels.sums(values, labels, totals)
     return totals
+
+
+def squared_distances(points: Points) -> Points:
+    """Shape (n, n): between every two points."""
+    total = np.zeros((len(points), len(points)), points.dtype)
+    step = np.empty_like(total)
+    for axis in np.ascontiguousarray(points.T):
+        np.subtract(axis[:, None], axis, out=step)
+        total += np.square(step, out=step)
+    return total

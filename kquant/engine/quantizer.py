@@ -117,6 +117,8 @@ def _fill_unused(
 ) -> IndexedImage:
     """Give entries that are missing, unused or twins to the colours that are served worst."""
     k = recipe.k
+    if len(distinct(image.palette)) == k and shares(image).all():
+        return image
     palette = np.concatenate(
         [image.palette, np.tile(image.palette[0], (k - len(image.palette), 1))]
     )

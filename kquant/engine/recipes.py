@@ -46,6 +46,9 @@ _EFFORTS = {
     "default": _Effort(30_000, (0.5, 0), (12, 4), (4, 2), (0.5, 0.62)),
     "max": _Effort(60_000, (1, 0.25), (30, 16), (32, 24), (0.68, 0.78)),
 }
+# With so few pixels an entry, deflate finds few repeats, and a bit price has nothing to gain.
+_LEAST_PIXELS_AN_ENTRY = 40
+_FOR_ICONS = _Effort(30_000, (0.5, 0), (8, 1), (2, 0), (0, 0))
 _TEXTBOOK = _Effort(100_000, (1, 0.5), (100, 60), (0, 0), (0, 0))
 
 
@@ -70,9 +73,11 @@ class Recipe:
     floor: float = 4000
 
 
-def recipe_for(options: Options, k: int) -> Recipe:
+def recipe_for(options: Options, k: int, pixels: float = math.inf) -> Recipe:
     is_textbook = options.space == "rgb" and options.dither == "none"
     effort = _TEXTBOOK if is_textbook else _EFFORTS[options.effort]
+    if effort is _EFFORTS["default"] and pixels < _LEAST_PIXELS_AN_ENTRY * k:
+        effort = _FOR_ICONS
     share = min(max(math.log2(k / 16) / 4, 0), 1)
 
     def between(few: float, many: float) -> float:

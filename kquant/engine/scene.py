@@ -1,15 +1,22 @@
 """What the dithering loops read: an image with its weights, and the entries to choose from."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from kquant.engine.bands import row_bands
 from kquant.engine.images import Bytes, Floats
-from kquant.engine.nearest import LANES
+from kquant.engine.nearest import LANES, squared_distances
 from kquant.engine.spaces import ColorSpace
 from kquant.engine.texture import LOCKED
+
+_FIRST = np.int32(-(2**31))
+
+
+@cache
+def _no_bits() -> Bytes:
+    return np.zeros((256, 256, LANES), np.uint8)
 
 
 def _even_weights() -> Floats:
@@ -52,12 +59,12 @@ class Choices:
 
     @cached_property
     def rival_points(self) -> Floats:
-        return np.ascontiguousarray(self.points[self.rivals].transpose(0, 2, 1))
+        return np.ascontiguousarray(self.points.take(self.rivals, axis=0).transpose(0, 2, 1))
 
     @cached_property
     def bits(self) -> Bytes:
         if self.pair_bits is None:
-            return np.zeros((len(self.points), len(self.points), LANES), np.uint8)
+            return _no_bits()
         return self.pair_bits.take(self.rivals, axis=1)
 
 
@@ -65,14 +72,18 @@ def nearest_rivals(points: Floats) -> Bytes:
     """For each entry, itself and the entries nearest to it, an opaque one among them."""
     if len(points) <= LANES:
         return all_rivals(len(points))
-    distances = sum((axis[:, None] - axis) ** 2 for axis in points.T)
+    is_opaque = points[:, 3] == 0
+    distances = squared_distances(points[:, : 4 - is_opaque.all()])
     # With its index in the low bits each key is unique, so any sort gives the same order.
-    keys = np.asarray(distances, np.float32).view(np.int32) & -256
-    keys |= np.arange(len(points), dtype=np.int32)
-    nearest_opaque = np.where(points[:, 3] == 0, keys, np.iinfo(np.int32).max).argmin(axis=1)
-    keys[np.arange(len(points)), nearest_opaque] |= np.int32(-(2**31))
-    keys[np.diag_indices(len(points))] |= np.int32(-(2**31))
-    return np.sort(keys, axis=1)[:, :LANES].astype(np.uint8)
+    keys = distances.view(np.int32)
+    keys &= -256
+    keys |= (entries := np.arange(len(points), dtype=np.int32))
+    if is_opaque.any() and not is_opaque.all():
+        soft = entries[~is_opaque]
+        keys[soft, keys[soft][:, is_opaque].min(axis=1) & 255] |= _FIRST
+    keys[entries, entries] |= _FIRST
+    keys.sort(axis=1)
+    return keys[:, :LANES].astype(np.uint8)
 
 
 def all_rivals(k: int) -> Bytes:

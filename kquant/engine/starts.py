@@ -2,53 +2,44 @@
 
 import numpy as np
 
+from kquant.engine import kernels
 from kquant.engine.images import Doubles
-from kquant.engine.nearest import Labels, Points, nearest, sums_by_label
+from kquant.engine.nearest import Points, nearest, squared_distances, sums_by_label
 
 # Splitting keeps a covariance per cluster, so wider points are first projected to this many axes.
 _SPLIT_AXES = 8
 # Each round splits all clusters whose gain is at least this share of the largest. Their halves
 # would rarely overtake them, so this is close to splitting one at a time, in far fewer passes.
-_SPLIT_TOGETHER = 0.4
+_SPLIT_TOGETHER = 0.3
+# With fewer points a cluster than this, rounds cost more than their passes, so fewer are made.
+_FEW_POINTS, _SPLIT_FEW_TOGETHER = 20, 0.1
+_POWER_STEPS = 2
 
 
-def split_by_variance(
-    points: Points, weights: Doubles, k: int, labels: Labels | None = None
-) -> Doubles:
-    """Halve the clusters with the most variance across their principal axis until there are k.
-
-    The points start as one cluster, or as those that `labels` gives.
-    """
-    centred = points - weights @ points / weights.sum()
+def split_by_variance(points: Points, weights: Doubles, k: int) -> Doubles:
+    """Halve the clusters with the most variance along their principal axis until there are k."""
+    centred = points - np.einsum("i,ij->j", weights, points) / weights.sum()
     if centred.shape[1] > _SPLIT_AXES:
         _, _, axes = np.linalg.svd(centred[:: len(centred) // 1000 + 1], full_matrices=False)
         centred = centred @ axes[:_SPLIT_AXES].T
-    # With a leading 1, one matrix of products holds a cluster's weight, sum and second moments.
-    by_axis = np.vstack([np.ones(len(centred)), centred.T])
-    rows, columns = np.triu_indices(len(by_axis))
-    products = np.empty((len(centred), len(rows)))
-    for product, row, column in zip(products.T, rows, columns, strict=True):
-        np.multiply(by_axis[row] * weights, by_axis[column], out=product)
-    labels = np.zeros(len(points), np.int32) if labels is None else labels.copy()
-    count = int(labels.max()) + 1
+    centred, labels = np.ascontiguousarray(centred), np.zeros(len(points), np.int32)
+    count, dimensions = 1, centred.shape[1]
+    together = _SPLIT_FEW_TOGETHER if len(points) < _FEW_POINTS * k else _SPLIT_TOGETHER
     while count < k:
-        moments = np.empty((count, len(by_axis), len(by_axis)))
-        moments[:, rows, columns] = sums_by_label(products, labels, count)
-        moments[:, columns, rows] = moments[:, rows, columns]
+        # With a leading 1, one matrix of products holds a cluster's weight, sum and scatter.
+        moments = np.zeros((count, dimensions + 1, dimensions + 1))
+        kernels.moments(centred, weights, labels, moments)
         means = moments[:, 0, 1:] / np.maximum(moments[:, 0, :1], 1e-300)
-        scatter = moments[:, 1:, 1:] - means[:, :, None] * moments[:, None, 0, 1:]
-        spreads, directions = np.linalg.eigh(scatter)
-        gains, normals = spreads[:, -1], directions[:, :, -1]
-        chosen = np.argsort(-gains, kind="stable")[: k - count]
-        chosen = chosen[gains[chosen] > max(0, _SPLIT_TOGETHER * gains[chosen[0]])]
+        gains, normals = _principal_axes(
+            moments[:, 1:, 1:] - means[:, :, None] * moments[:, :1, 1:]
+        )
+        chosen = (-gains).argsort(kind="stable")[: k - count]
+        chosen = chosen[gains[chosen] > max(0, together * gains[chosen[0]])]
         if not len(chosen):
             break
-        side = -np.einsum("ij,ij->i", means, normals).take(labels)
-        for axis, normal in zip(by_axis[1:], normals.T, strict=True):
-            side += axis * normal.take(labels)
-        shift = np.zeros(count, np.int32)
-        shift[chosen] = np.arange(count, count + len(chosen)) - chosen
-        labels += shift.take(labels) * (side > 0)
+        far_side = np.arange(count, dtype=np.int32)
+        far_side[chosen] = np.arange(count, count + len(chosen))
+        kernels.cut(centred, means, normals, far_side, labels)
         count += len(chosen)
     totals = sums_by_label(weighted_rows(points, weights), labels, k)
     # A cluster left empty starts on a point; k-means reseeds it.
@@ -57,13 +48,27 @@ def split_by_variance(
     return centers
 
 
+def _principal_axes(scatter: Doubles) -> tuple[Doubles, Doubles]:
+    """Of each matrix, about its largest eigenvalue and that one's direction, by power iteration."""
+    diagonals = scatter.diagonal(axis1=1, axis2=2)
+    traces = np.einsum("kii->k", scatter)
+    unit = scatter / np.maximum(np.abs(traces), 1e-30)[:, None, None]
+    axes = unit[np.arange(len(unit)), diagonals.argmax(axis=1)]
+    for _ in range(_POWER_STEPS):
+        previous, axes = axes, np.einsum("kij,kj->ki", unit, axes)
+    lengths = np.einsum("ki,ki->k", previous, previous) + 1e-300
+    return np.einsum("ki,ki->k", axes, previous) / lengths * traces, axes
+
+
 def merge_closest(centers: Doubles, masses: Doubles, k: int, held: int = 0) -> Doubles:
     """Join the pairs that add least inertia until k are left. The first `held` stay in place."""
+    if len(centers) == k:
+        return centers
     centers, lightness = centers.copy(), 1 / np.maximum(masses, 1e-9)
     lightness[:held] = 0
     alive = np.ones(len(centers), bool)
-    squares = sum((axis[:, None] - axis) ** 2 for axis in centers.T)
-    costs = squares / np.maximum(lightness[:, None] + lightness, 1e-300)
+    costs = squared_distances(centers)
+    costs /= lightness[:, None] + (lightness + 1e-100)
     costs[:held, :held] = np.inf
     np.fill_diagonal(costs, np.inf)
     for _ in range(len(centers) - k):

@@ -20,9 +20,12 @@ def parse_color(text: str) -> Color:
 
 
 def to_hex(rgba: Sequence[int]) -> str:
-    """Lower case, with eight digits only where the colour is not opaque."""
-    digits = bytes(map(int, rgba)).hex()
-    return "#" + (digits[:6] if digits[6:] == "ff" else digits)
+    return hex_codes(bytes(map(int, rgba)))[0]
+
+
+def hex_codes(rgba: bytes) -> list[str]:
+    """One for each four bytes: lower case, with eight digits only where it is not opaque."""
+    return f"#{rgba.hex(' ', 4)} ".replace("ff ", " ").rstrip().replace(" ", " #").split()
 
 
 def _named_color(text: str) -> Color:

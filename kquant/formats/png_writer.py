@@ -25,6 +25,7 @@ _REPETITIVE_RATIO = 8
 _DEEP_LEVELS = {"fast": 8, "default": 11, "max": 12}
 _SPLIT_ABOVE = {"fast": 1_000_000, "default": 150_000, "max": 1_000_000}
 _PROBED_PIXELS, _PROBED_ROWS = 60_000, 8
+_LONGEST_RAMP = 3000  # levels from entry to entry; black to white is 765
 # Short strips and a quick level both favour filters, so they must win by this much.
 _GAIN = 0.9
 _LARGEST_FIELD = 2**31 - 1
@@ -45,18 +46,29 @@ def write_png(
     return _write_true_color(image, metadata, effort, jobs)
 
 
-def _compress(samples: Bytes, depth: int, effort: Effort, jobs: int | None) -> bytes:
+def _compress(
+    samples: Bytes, depth: int, effort: Effort, jobs: int | None, is_ramp: bool = False
+) -> bytes:
     """The one place that picks filter and level, for indices (h, w) or colours (h, w, channels)."""
     if samples.ndim == 3:
         return zlib_stream.compress(_filtered_rows(samples), _LEVELS[effort], jobs)
+    is_small = samples.size <= _PROBED_PIXELS
+    if is_small and not is_ramp:
+        return zlib_stream.compress(_packed_rows(samples, depth), _LEVELS[effort], jobs)
     strips = sample_strips(samples[None], _PROBED_PIXELS, _PROBED_ROWS)[0]
     plain = _quick_size(_packed_rows(strips, depth))
-    # Filters pay where the entries, which run from dark to light, lie near a line, as greys do.
-    filters_pay = depth == 8 and _quick_size(_filtered_rows(strips[..., None])) < _GAIN * plain
-    rows = _filtered_rows(samples[..., None]) if filters_pay else _packed_rows(samples, depth)
-    if plain * 8 * _REPETITIVE_RATIO < strips.size * depth:
+    if is_ramp and _quick_size(_filtered_rows(strips[..., None])) < _GAIN * plain:
+        rows = _filtered_rows(samples[..., None])
+    else:
+        rows = _packed_rows(samples, depth)
+    if plain * 8 * _REPETITIVE_RATIO < strips.size * depth and not is_small:
         return zlib_stream.compress(rows, _DEEP_LEVELS[effort], jobs, _SPLIT_ABOVE["max"])
     return zlib_stream.compress(rows, _LEVELS[effort], jobs, _SPLIT_ABOVE[effort])
+
+
+def _is_ramp(palette: Bytes) -> bool:
+    """Whether near indices are near colours, as with greys. Only then can a filter pay."""
+    return bool(np.abs(np.diff(palette.astype(np.int16), axis=0)).sum() < _LONGEST_RAMP)
 
 
 def _quick_size(rows: Bytes) -> int:
@@ -69,10 +81,17 @@ def _write_indexed(
     indices = image.indices
     jobs_per_frame = jobs if len(indices) == 1 else 1
 
+    is_ramp = _is_ramp(image.palette)
+
     @cache
     def replacing(number: int, depth: int) -> _Frame:
         box = _changed_box(indices, number)
-        return _Frame(box, _compress(indices[number][box.area], depth, effort, jobs_per_frame))
+        return _Frame(
+            box,
+            _compress(
+                indices[number][box.area], depth, effort, jobs_per_frame, depth == 8 and is_ramp
+            ),
+        )
 
     def write_with(palette: Bytes) -> bytes:
         depth = next(depth for depth in (1, 2, 4, 8) if len(palette) <= 1 << depth)

@@ -73,7 +73,7 @@ def elbow(picture: Picture, options: Options) -> ElbowResult:
     curve = in_parallel(
         lambda rung: _measure(rung, frames, picture, options, one_thread), rungs, options.jobs
     )
-    result = fitted(picture, subject, recipe_for(options, knee.k), options)
+    result = fitted(picture, subject, recipe_for(options, knee.k, picture.pixel_count), options)
     return ElbowResult(
         picture,
         result.image,

@@ -26,14 +26,18 @@ def quantize(picture: Picture, options: Options) -> QuantizeResult:
     if options.palette is not None:
         return QuantizeResult(picture, _in_given_palette(picture, options), options)
     subject = subject_of(picture, options)
-    recipe = recipe_for(options, options.max_colors)
+    recipe = recipe_for(options, options.max_colors, picture.pixel_count)
     if options.k == "auto":
         from kquant.engine.ladder import climb
 
-        k = climb(subject.histogram, subject.some_colors, options.ks, recipe)[1].k
+        k = climb(
+            subject.histogram, subject.some_colors, options.ks, recipe_for(options, options.ks[-1])
+        )[1].k
         if options.pin:  # they come on top, as the curve knows nothing of them
             k = min(MAX_COLORS, k + len(pins_of(options)))
-        return replace(fitted(picture, subject, recipe_for(options, k), options), knee=k)
+        return replace(
+            fitted(picture, subject, recipe_for(options, k, picture.pixel_count), options), knee=k
+        )
     if options.max_size is not None or options.quality is not None:
         from kquant.operations.targets import meet_target
 
@@ -56,5 +60,5 @@ def _in_given_palette(picture: Picture, options: Options) -> IndexedImage:
                     "entry; give --background"
                 )
             colors = np.concatenate([colors, np.zeros((1, 4), np.uint8)])
-    recipe = recipe_for(options, len(colors))
+    recipe = recipe_for(options, len(colors), picture.pixel_count)
     return apply_palette(subject_for(frames, recipe), colors, recipe, options.shared_palette)

@@ -6,12 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from kquant.engine import metrics
 from kquant.engine.images import OPAQUE, Bytes, IndexedImage
 from kquant.errors import KquantError
-from kquant.formats.colors import to_hex
+from kquant.formats.colors import hex_codes
 from kquant.formats.encode import default_format, encode, strip_metadata
 from kquant.formats.files import write_atomically
 from kquant.formats.picture import Picture
@@ -86,11 +84,10 @@ class Result:
         if isinstance(self.image, IndexedImage):
             shares = metrics.shares(self.image)
             report["colors"] = len(shares)
+            codes = hex_codes(self.image.palette.tobytes())
             report["palette"] = [
-                {"hex": to_hex(color), "share": share}
-                for color, share in zip(
-                    self.image.palette.tolist(), np.round(shares, 8).tolist(), strict=True
-                )
+                {"hex": code, "share": share}
+                for code, share in zip(codes, shares.round(8).tolist(), strict=True)
             ]
         report["bits"] = self._bits()
         return report

@@ -80,7 +80,7 @@ INLINE void diffuse_rows(const scene *shared, const choices *given, const diffus
     }
 }
 
-/* `scratch` holds 4 * width + 8192 points, all zero. */
+/* `scratch` holds 4 * width + 5200 points, all zero. */
 DISPATCHED void diffuse_band(const scene *image, const choices *options, const diffusion *how,
                              ptrdiff_t top, ptrdiff_t bottom, point *scratch) {
     if (image->axes == 3) diffuse_rows(image, options, how, top, bottom, scratch, 3);
