@@ -7,7 +7,7 @@ from itertools import pairwise, product
 
 from benchmarks.programs import as_plain_png, cost, heading, paired, row, xargs_pngquant
 from kquant.engine.fitting import NO_COLORS, fit_palette
-from kquant.engine.quantizer import map_frames
+from kquant.engine.mapping import map_frames
 from kquant.engine.recipes import recipe_for
 from kquant.engine.subject import subject_for
 from kquant.formats.decode import load

@@ -10,6 +10,7 @@ from kquant.options import Options
 # Up to about this multiple of the usual bit price, raising it costs less than dropping colours.
 _BEST_PRICE = 3.0
 _PRICE_RANGE = 2.0
+_MOST_DOUBLINGS = 4
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Dial:
 
     @property
     def low(self) -> float:
-        return math.log2(self.fewest) - self._has_price
+        return math.log2(self.fewest) - self._has_price * _MOST_DOUBLINGS / _doublings(self.fewest)
 
     @property
     def high(self) -> float:
@@ -39,8 +40,7 @@ class Dial:
         if position >= self.full:
             factor = (1 - (position - self.full) / _PRICE_RANGE) ** 2
         else:
-            # The fewer the colours, the wider the gap in size to the next number of them.
-            factor = 2 ** ((2 + 6 / k) * (math.log2(k) - position))
+            factor = 2 ** (_doublings(k) * (math.log2(k) - position))
         recipe = recipe_for(self.options, k)
         price = recipe.bit_price * _BEST_PRICE * factor if self._has_price else 0
         return replace(recipe, bit_price=price)
@@ -71,3 +71,8 @@ class Dial:
     @property
     def _has_price(self) -> bool:
         return self.options.dither == "auto"
+
+
+def _doublings(k: int) -> float:
+    """Of the price, for a step of the dial. With few colours, the gap to the next k is wide."""
+    return 2 + 54 / k**2

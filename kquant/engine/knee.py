@@ -26,8 +26,9 @@ def find_knee(ks: Sequence[int], inertias: Sequence[float], invisible: float) ->
     beyond = 0 if inertias[-1] == 0 else np.inf
     later = np.append(np.maximum.accumulate(slopes[::-1])[::-1][1:], beyond)
     ratios = slopes / np.maximum(later, _PLAIN_SLOPE)
-    if ratios.max() >= _CLEAR_RATIO:
-        return Knee(ks[1 + int(ratios.argmax())], True)
+    if len(clear := np.flatnonzero(ratios >= _CLEAR_RATIO)):
+        # An earlier one only parts groups of clusters.
+        return Knee(ks[1 + int(clear[-1])], True)
     # Otherwise, where the RMS error sags furthest below the line between its ends.
     rms = np.sqrt(errors)
     sag = np.interp(ks, [ks[0], ks[-1]], rms[[0, -1]]) - rms

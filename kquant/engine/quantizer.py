@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from kquant.engine import dithering, joint
 from kquant.engine.bands import chunks
 from kquant.engine.exact import assign_exact, entry_order, index_exactly
 from kquant.engine.fitting import (
@@ -16,13 +15,12 @@ from kquant.engine.fitting import (
     fit_palette,
     mapping_error,
 )
-from kquant.engine.images import OPAQUE, Bytes, IndexedImage, pack
+from kquant.engine.images import Bytes, IndexedImage, pack
+from kquant.engine.mapping import map_frames
 from kquant.engine.metrics import shares
 from kquant.engine.recipes import Recipe
-from kquant.engine.scene import Scene
 from kquant.engine.spaces import LIGHT, OKLAB
 from kquant.engine.subject import Subject
-from kquant.engine.texture import LOCKED
 
 # A given palette with more entries than this, and less error than this share of black to white,
 # is as good as a fitted one. Any other is diffused in linear light, which keeps brightness.
@@ -54,62 +52,6 @@ def apply_palette(subject: Subject, colors: Bytes, recipe: Recipe, is_fitted: bo
     space = LIGHT if recipe.space is OKLAB else recipe.space
     dither = "floyd" if recipe.dither == "auto" else recipe.dither
     return map_frames(subject, palette, replace(recipe, space=space, dither=dither), clip=True)
-
-
-def map_nearest(frames: Bytes, colors: Bytes, recipe: Recipe) -> IndexedImage:
-    """Each pixel's nearest entry, and nothing else."""
-    entries, pixels = recipe.space.encode(colors), frames.reshape(-1, 4)
-    indices = np.empty(len(pixels), np.uint8)
-    for chunk in chunks(len(pixels)):
-        indices[chunk] = dithering.nearest_entries(pixels[chunk], entries, recipe.space)
-    return IndexedImage(colors, indices.reshape(frames.shape[:3]))
-
-
-def map_frames(
-    subject: Subject, palette: Palette, recipe: Recipe, refit: bool = False, clip: bool = False
-) -> IndexedImage:
-    """Dither each frame. `refit` lets the palette move; `clip` first brings colours in range."""
-    frames, colors = subject.frames, palette.colors
-    indices = np.zeros(frames.shape[:3], np.uint8)
-    axes = 3 if subject.is_opaque and (colors[:, 3] == OPAQUE).all() else 4
-    kept_colors, kept_entries = _kept(palette, recipe)
-    for number, pixels in enumerate(frames):
-        texture = subject.texture[number].copy()
-        assign_exact(pixels, kept_colors, kept_entries, indices[number], texture)
-        scene = Scene(pixels, texture, indices[number], recipe.space, axes, recipe.jobs)
-        if len(palette.flat) and recipe.dither == "auto":
-            dithering.keep_edges_crisp(scene, colors)
-        if number:
-            # What stands still must not flicker.
-            is_unchanged = pack(pixels) == pack(frames[number - 1])
-            np.copyto(indices[number], indices[number - 1], where=is_unchanged)
-            texture[is_unchanged] = LOCKED
-        if clip:
-            from kquant.engine.gamut import clip_to_palette
-
-            scene = replace(
-                scene, pixels=clip_to_palette(pixels, colors, recipe.space, recipe.jobs)
-            )
-        if recipe.dither == "none" or len(colors) == 1:
-            dithering.map_nearest(scene, colors)
-        elif recipe.dither == "floyd":
-            dithering.map_floyd(scene, colors)
-        elif recipe.dither == "ordered":
-            dithering.map_ordered(scene, colors)
-        else:
-            colors = joint.optimize(scene, palette, recipe, refit)
-    return IndexedImage(colors, indices)
-
-
-def _kept(palette: Palette, recipe: Recipe) -> tuple[Bytes, Bytes]:
-    """The colours whose pixels are not dithered, and the entry of each."""
-    held = palette.colors[: palette.held].copy()
-    held[held[:, 3] == 0] = 0
-    entries = np.arange(len(held), dtype=np.uint8)
-    if len(palette.flat):
-        points = recipe.space.encode(palette.colors)
-        entries = np.append(entries, dithering.nearest_entries(palette.flat, points, recipe.space))
-    return np.concatenate([held, palette.flat]), entries
 
 
 def _fill_unused(

@@ -49,6 +49,8 @@ _EFFORTS = {
 # With so few pixels an entry, deflate finds few repeats, and a bit price has nothing to gain.
 _LEAST_PIXELS_AN_ENTRY = 40
 _FOR_ICONS = _Effort(30_000, (0.5, 0), (8, 1), (2, 0), (0, 0))
+# LZW packs little but runs, and pays for them again in every frame.
+_ANIMATED_GIF = (9, 5.5)
 _TEXTBOOK = _Effort(100_000, (1, 0.5), (100, 60), (0, 0), (0, 0))
 
 
@@ -73,7 +75,9 @@ class Recipe:
     floor: float = 4000
 
 
-def recipe_for(options: Options, k: int, pixels: float = math.inf) -> Recipe:
+def recipe_for(
+    options: Options, k: int, pixels: float = math.inf, is_animated_gif: bool = False
+) -> Recipe:
     is_textbook = options.space == "rgb" and options.dither == "none"
     effort = _TEXTBOOK if is_textbook else _EFFORTS[options.effort]
     if effort is _EFFORTS["default"] and pixels < _LEAST_PIXELS_AN_ENTRY * k:
@@ -96,6 +100,6 @@ def recipe_for(options: Options, k: int, pixels: float = math.inf) -> Recipe:
         restarts=options.restarts,
         eye=Eye(*map(between, _EYE_FOR_FEW, _EYE_FOR_MANY)),
         sweeps=round(between(*effort.sweeps)),
-        bit_price=between(*effort.bit_price),
-        lag=2 if k <= _MOST_COLORS_THAT_STREAK else 1,
+        bit_price=between(*effort.bit_price) * (between(*_ANIMATED_GIF) if is_animated_gif else 1),
+        lag=2 if k <= _MOST_COLORS_THAT_STREAK and not is_animated_gif else 1,
     )

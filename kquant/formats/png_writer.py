@@ -23,6 +23,9 @@ _LEVELS = {"fast": 6, "default": 10, "max": 12}
 # Screenshots and charts shrink over this many times, by long matches that need a deeper search.
 _REPETITIVE_RATIO = 8
 _DEEP_LEVELS = {"fast": 8, "default": 11, "max": 12}
+# On an icon, level 10 takes as long as all other work, for about one byte in a hundred.
+_ICON_PIXELS = 10_000
+_ICON_LEVELS = {"fast": 6, "default": 9, "max": 12}
 _SPLIT_ABOVE = {"fast": 1_000_000, "default": 150_000, "max": 1_000_000}
 _PROBED_PIXELS, _PROBED_ROWS = 60_000, 8
 _LONGEST_RAMP = 3000  # levels from entry to entry; black to white is 765
@@ -52,18 +55,18 @@ def _compress(
     """The one place that picks filter and level, for indices (h, w) or colours (h, w, channels)."""
     if samples.ndim == 3:
         return zlib_stream.compress(_filtered_rows(samples), _LEVELS[effort], jobs)
-    is_small = samples.size <= _PROBED_PIXELS
-    if is_small and not is_ramp:
-        return zlib_stream.compress(_packed_rows(samples, depth), _LEVELS[effort], jobs)
+    levels, split_above = _LEVELS, _SPLIT_ABOVE[effort]
     strips = sample_strips(samples[None], _PROBED_PIXELS, _PROBED_ROWS)[0]
-    plain = _quick_size(_packed_rows(strips, depth))
-    if is_ramp and _quick_size(_filtered_rows(strips[..., None])) < _GAIN * plain:
+    plain = cache(lambda: _quick_size(_packed_rows(strips, depth)))
+    if samples.size <= _ICON_PIXELS:
+        levels = _ICON_LEVELS
+    elif plain() * 8 * _REPETITIVE_RATIO < strips.size * depth:
+        levels, split_above = _DEEP_LEVELS, _SPLIT_ABOVE["max"]
+    if is_ramp and _quick_size(_filtered_rows(strips[..., None])) < _GAIN * plain():
         rows = _filtered_rows(samples[..., None])
     else:
         rows = _packed_rows(samples, depth)
-    if plain * 8 * _REPETITIVE_RATIO < strips.size * depth and not is_small:
-        return zlib_stream.compress(rows, _DEEP_LEVELS[effort], jobs, _SPLIT_ABOVE["max"])
-    return zlib_stream.compress(rows, _LEVELS[effort], jobs, _SPLIT_ABOVE[effort])
+    return zlib_stream.compress(rows, levels[effort], jobs, split_above)
 
 
 def _is_ramp(palette: Bytes) -> bool:

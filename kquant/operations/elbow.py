@@ -9,12 +9,12 @@ from kquant.engine.bands import in_parallel
 from kquant.engine.exact import entry_order
 from kquant.engine.images import Bytes, IndexedImage
 from kquant.engine.ladder import Rung, climb
-from kquant.engine.quantizer import map_nearest
+from kquant.engine.mapping import map_nearest
 from kquant.engine.recipes import Recipe, recipe_for
 from kquant.engine.sampling import sample_strips
 from kquant.formats.encode import encode
 from kquant.formats.picture import Metadata, Picture
-from kquant.operations.fitted import QuantizeResult, fitted, subject_of
+from kquant.operations.fitted import QuantizeResult, fitted, recipe_of, subject_of
 from kquant.operations.preparing import output_format, prepare
 from kquant.operations.result import Report, index_bits
 from kquant.options import Effort, Options
@@ -73,7 +73,7 @@ def elbow(picture: Picture, options: Options) -> ElbowResult:
     curve = in_parallel(
         lambda rung: _measure(rung, frames, picture, options, one_thread), rungs, options.jobs
     )
-    result = fitted(picture, subject, recipe_for(options, knee.k, picture.pixel_count), options)
+    result = fitted(picture, subject, recipe_of(picture, options, knee.k), options)
     return ElbowResult(
         picture,
         result.image,

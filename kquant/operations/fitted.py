@@ -33,6 +33,11 @@ def subject_of(picture: Picture, options: Options) -> Subject:
     return subject_for(frames, recipe_for(options, options.max_colors))
 
 
+def recipe_of(picture: Picture, options: Options, k: int) -> Recipe:
+    is_animated_gif = len(picture.frames) > 1 and output_format(picture, options) == "gif"
+    return recipe_for(options, k, picture.pixel_count, is_animated_gif)
+
+
 def fitted(picture: Picture, subject: Subject, recipe: Recipe, options: Options) -> QuantizeResult:
     image, fit = quantize_frames(subject, recipe, pins_of(options))
     return QuantizeResult(picture, image, options, fit)

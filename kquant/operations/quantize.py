@@ -10,7 +10,7 @@ from kquant.engine.recipes import recipe_for
 from kquant.engine.subject import subject_for
 from kquant.errors import KquantError
 from kquant.formats.picture import Picture
-from kquant.operations.fitted import QuantizeResult, fitted, pins_of, subject_of
+from kquant.operations.fitted import QuantizeResult, fitted, pins_of, recipe_of, subject_of
 from kquant.operations.preparing import (
     as_array,
     check_gif_can_hold,
@@ -26,7 +26,7 @@ def quantize(picture: Picture, options: Options) -> QuantizeResult:
     if options.palette is not None:
         return QuantizeResult(picture, _in_given_palette(picture, options), options)
     subject = subject_of(picture, options)
-    recipe = recipe_for(options, options.max_colors, picture.pixel_count)
+    recipe = recipe_of(picture, options, options.max_colors)
     if options.k == "auto":
         from kquant.engine.ladder import climb
 
@@ -35,9 +35,7 @@ def quantize(picture: Picture, options: Options) -> QuantizeResult:
         )[1].k
         if options.pin:  # they come on top, as the curve knows nothing of them
             k = min(MAX_COLORS, k + len(pins_of(options)))
-        return replace(
-            fitted(picture, subject, recipe_for(options, k, picture.pixel_count), options), knee=k
-        )
+        return replace(fitted(picture, subject, recipe_of(picture, options, k), options), knee=k)
     if options.max_size is not None or options.quality is not None:
         from kquant.operations.targets import meet_target
 
@@ -60,5 +58,5 @@ def _in_given_palette(picture: Picture, options: Options) -> IndexedImage:
                     "entry; give --background"
                 )
             colors = np.concatenate([colors, np.zeros((1, 4), np.uint8)])
-    recipe = recipe_for(options, len(colors), picture.pixel_count)
+    recipe = recipe_of(picture, options, len(colors))
     return apply_palette(subject_for(frames, recipe), colors, recipe, options.shared_palette)

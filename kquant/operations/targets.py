@@ -19,7 +19,7 @@ from kquant.options import Options
 _LEAST_STRIP_PIXELS, _MOST_STRIP_PIXELS = 80_000, 500_000
 _STRIP_SAMPLE = 10_000
 _STRIP_TRIALS = 3
-_FULL_TRIALS = 6
+_FULL_TRIALS = 8
 
 
 @dataclass(frozen=True)

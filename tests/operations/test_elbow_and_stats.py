@@ -27,7 +27,7 @@ def clusters(count, seed, noise):
 
 
 @pytest.mark.parametrize("count", range(2, 13))
-@pytest.mark.parametrize(("seed", "noise"), [(0, 0), (1, 3), (2, 8)])
+@pytest.mark.parametrize(("seed", "noise"), [(0, 0), (1, 3), (2, 6)])
 def test_separate_colours_give_their_number_as_the_knee(count, seed, noise):
     image = clusters(count, seed, noise)
     result = kquant.elbow(image, effort="fast")

@@ -44,6 +44,7 @@ INLINE void diffuse_rows(const scene *shared, const choices *given, const diffus
     point *colors = scratch, *above = colors + width + 1, *current = above + width + 2;
     uint8_t *guesses = (uint8_t *)(current + width + 1), *discarded = guesses + width;
     uint32_t *keys = (uint32_t *)(scratch + 4 * width + 4);
+    keys[0] = 1; /* or the key 0, whose slot this is, would seem to be known */
 
     for (ptrdiff_t y = MAX(0, top - WARM_UP_ROWS); y < bottom; y++) {
         const uint8_t *texture = image.texture + y * width;

@@ -1,0 +1,253 @@
+"""Each compiled loop against a plain version of it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+from support import photo_like, soft_disc
+
+from kquant.engine import dithering, joint, kernels, metrics
+from kquant.engine.exact import assign_exact, first_colors
+from kquant.engine.eye import NARROW, WIDE, blur_taps
+from kquant.engine.images import pack
+from kquant.engine.nearest import nearest, sums_by_label
+from kquant.engine.recipes import recipe_for
+from kquant.engine.scene import Choices, Scene, all_rivals, nearest_rivals
+from kquant.engine.spaces import LIGHT, OKLAB, RGB
+from kquant.engine.texture import FLAT, LOCKED, measure_texture
+from kquant.formats.decode import load
+from kquant.options import Options
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(7)
+
+
+def colors(random, *shape):
+    return random.integers(0, 256, (*shape, 4), dtype=np.uint8)
+
+
+@pytest.mark.parametrize("space", [OKLAB, RGB, LIGHT])
+def test_conversion_and_its_inverse(space, random):
+    rgba = colors(random, 1000)
+    cones = space.levels[rgba[:, :3]] @ space.to_cones.T
+    axes = (np.cbrt(cones + 0.0038) if space.compress else cones) @ space.to_axes.T - space.middle
+    alpha = rgba[:, 3:] / 255
+    expected = np.hstack([alpha * axes, (alpha - 1) * space.span])
+    assert np.allclose(space.encode(rgba), expected, atol=2e-4 * space.span)
+    rgba[:, 3] = 255
+    assert (space.decode(space.encode(rgba)) == rgba).all()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("dimensions", "k"), [(1, 1), (3, 5), (3, 256), (4, 33), (9, 40)])
+def test_nearest(dtype, dimensions, k, random):
+    # Whole numbers make ties, and sorted points let the search skip centres.
+    points = np.sort(random.integers(0, 20, (501, dimensions)), axis=0).astype(dtype)
+    centers = random.integers(0, 20, (k, dimensions)).astype(dtype)
+    squares = ((points[:, None] - centers) ** 2).sum(axis=2)
+    labels, distances = nearest(points, centers)
+    assert (labels == squares.argmin(axis=1)).all()
+    assert (distances == squares.min(axis=1)).all()
+
+
+@pytest.mark.parametrize("dimensions", [2, 3, 4])
+def test_sums_moments_and_cuts(dimensions, random):
+    points, weights = random.normal(size=(200, dimensions)), random.random(200)
+    labels = random.integers(0, 5, 200, dtype=np.int32)
+    members = np.eye(5)[labels]
+    assert np.allclose(sums_by_label(points, labels, 5), members.T @ points)
+
+    rows, moments = np.insert(points, 0, 1, axis=1), np.zeros((5, dimensions + 1, dimensions + 1))
+    kernels.moments(points, weights, labels, moments)
+    expected = np.einsum("nk,n,ni,nj->kij", members, weights, rows, rows)
+    expected[:, 1:, 0] = 0
+    assert np.allclose(moments, expected)
+
+    means, normals = random.normal(size=(2, 5, dimensions))
+    far_side = np.array([5, 1, 6, 3, 4], np.int32)
+    is_beyond = ((points - means[labels]) * normals[labels]).sum(axis=1) > 0
+    expected = np.where(is_beyond, far_side[labels], labels)
+    kernels.cut(points, means, normals, far_side, labels)
+    assert (labels == expected).all()
+
+
+def test_listing_and_assigning_colours(random):
+    pixels = colors(random, 3000) // 64
+    in_order = list(dict.fromkeys(pack(pixels).tolist()))
+    for limit in (10, 1000):
+        assert pack(first_colors(pixels, limit)).tolist() == in_order[:limit]
+    indices, texture = np.full(3000, 99, np.uint8), np.ones(3000, np.uint8)
+    assign_exact(pixels, pixels[[0, 1, 0]], np.array([7, 8, 9], np.uint8), indices, texture)
+    entries = {in_order[0]: 7, in_order[1]: 8}
+    assert indices.tolist() == [entries.get(word, 99) for word in pack(pixels).tolist()]
+    assert (texture == (indices == 99)).all()
+
+
+def test_counting_cells(random):
+    pixels, codes = colors(random, 500), random.integers(0, 9, (4, 256), dtype=np.uint32)
+    cells = codes[np.arange(4), pixels].sum(axis=1).astype(int)
+    counts, examples = np.zeros((2, 40), np.uint32)
+    kernels.cells(pixels, codes, counts, examples)
+    assert (counts == np.bincount(cells, minlength=40)).all()
+    last_seen = dict(zip(cells.tolist(), pack(pixels).tolist(), strict=True))
+    assert examples.tolist() == [last_seen.get(cell, 0) for cell in range(40)]
+
+
+@pytest.mark.parametrize("lag", [1, 2])
+def test_counting_pairs(lag, random):
+    indices, expected = random.integers(0, 6, (9, 31), dtype=np.uint8), np.zeros((6, 6))
+    np.add.at(expected, (np.hstack([indices[:, :lag], indices[:, :-lag]]), indices), 1)
+    assert (metrics.pair_counts(indices, 6, lag) == expected).all()
+
+
+@pytest.mark.parametrize("is_opaque", [True, False])
+def test_psnr_is_over_black_and_white(is_opaque, random):
+    pair = colors(random, 2, 5000)
+    pair[..., 3] |= 255 * is_opaque
+    alpha = pair[..., 3:] / 255
+    errors = [np.subtract(*(pair[..., :3] * alpha + ground * (1 - alpha))) for ground in (0, 255)]
+    assert metrics.psnr(*pair) == pytest.approx(10 * np.log10(255**2 / np.mean(np.square(errors))))
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 40), (300, 250)])
+def test_texture(shape):
+    pixels = load(soft_disc(photo_like(*shape))).frames[0]
+    alpha = pixels[..., 3].astype(int)
+    luma = ((pixels[..., :3] @ [2, 5, 1] >> 3) * alpha + 64 * (255 - alpha) + 255) >> 8
+    variance = sliding_window_view(np.pad(luma, 2, "edge"), (5, 5)).var(axis=(2, 3))
+    fraction, exponent = np.frexp(np.rint(1 + 625 * variance))
+    assert (measure_texture(pixels, 2) == FLAT + 8 * exponent + (16 * fraction) // 1 - 16).all()
+
+
+def make_scene(random, k, has_alpha, space=OKLAB):
+    rgb = photo_like(14, 19)
+    pixels = load(soft_disc(rgb) if has_alpha else rgb).frames[0]
+    palette = random.permutation(np.unique(pixels.reshape(-1, 4), axis=0))[:k]
+    palette[0, 3] = 255
+    texture = measure_texture(pixels)
+    texture[3, 4:9] = LOCKED
+    weights = random.uniform(0.5, 1, (256, 4)).astype(np.float32)
+    weights[LOCKED] = 0
+    indices = dithering.nearest_entries(pixels.reshape(-1, 4), space.encode(palette), space)
+    scene = Scene(pixels, texture, indices.reshape(14, 19), space, 3 + has_alpha, 1, weights)
+    return scene, palette
+
+
+def make_choices(random, palette, lag):
+    points = OKLAB.encode(palette)
+    bits = random.integers(0, 60, (len(points), len(points)), dtype=np.uint8)
+    speckle = np.array([3, 9, 6, 3], np.float32)
+    return Choices(points, nearest_rivals(points), bits, lag, 2e-6, speckle)
+
+
+def errors_of(scene, choices, y, x, entries):
+    color = scene.space.encode(scene.pixels[y, x]).astype(float)
+    errors = scene.weights[scene.texture[y, x]] * (choices.points[entries] - color)
+    return errors * [1, 1, 1, 1e6 if color[3] == 0 else 1]
+
+
+def assert_least(costs, entries, chosen):
+    """Float rounding may settle a near tie either way."""
+    assert costs[list(entries).index(chosen)] <= costs.min() * 1.001 + 1e-9
+
+
+@pytest.mark.parametrize(("k", "is_exhaustive"), [(5, False), (40, False), (40, True)])
+@pytest.mark.parametrize("has_alpha", [False, True])
+def test_diffusion(k, is_exhaustive, has_alpha, random):
+    scene, palette = make_scene(random, k, has_alpha)
+    choices = make_choices(random, palette, lag=2)
+    if is_exhaustive:
+        choices = replace(choices, rivals=all_rivals(k))
+    guesses = nearest(OKLAB.encode(scene.pixels).reshape(-1, 4), choices.points)[0].reshape(14, 19)
+    before = scene.indices.copy()
+    dithering.diffuse(scene, choices, 0.8, np.full(4, 0.04), 0.01, None if is_exhaustive else 1)
+
+    carried = np.zeros((15, 21, 4))
+    for y, x in np.ndindex(14, 19):
+        chosen = scene.indices[y, x]
+        if scene.texture[y, x] < FLAT:
+            assert chosen == before[y, x]
+            continue
+        entries = np.arange(k) if is_exhaustive else choices.rivals[guesses[y, x]]
+        errors, carry = errors_of(scene, choices, y, x, entries), carried[y, x + 1]
+        wanted = carry + np.array([0.01 * (2 * dithering.bayer(4)[y % 4, x % 4] - 1), 0, 0, 0])
+        bits = 2.0 * choices.pair_bits[scene.indices[y, x - 2] if x >= 2 else 0, entries]
+        costs = ((errors - wanted) ** 2).sum(axis=1) + (errors**2 @ choices.speckle) ** 2
+        assert_least(costs + choices.bit_price * bits, entries, chosen)
+        left = 0.8 / 16 * np.clip(carry - errors_of(scene, choices, y, x, chosen), -0.04, 0.04)
+        carried[y, x + 2] += 7 * left
+        carried[y + 1, x : x + 3] += np.outer([3, 5, 1], left)
+
+
+def eye_matrix(eye):
+    """K for each axis, with a middle value of 1."""
+    offsets = np.arange(-WIDE, WIDE + 1)
+
+    def blur(sigma, radius):
+        side = np.exp(-0.5 * (offsets / sigma) ** 2) * (np.abs(offsets) <= radius)
+        return np.outer(side, side)[..., None] / side.sum() ** 2
+
+    share = np.array([eye.light_narrow, eye.chroma_narrow])[[0, 1, 1, 0]]
+    matrix = share * blur(eye.narrow_sigma, NARROW) + (1 - share) * blur(eye.wide_sigma, WIDE)
+    matrix[WIDE, WIDE] += np.array([eye.light_tap, eye.chroma_tap])[[0, 1, 1, 0]]
+    return matrix / matrix[WIDE, WIDE]
+
+
+@pytest.mark.parametrize(("k", "lag"), [(5, 2), (40, 1)])
+@pytest.mark.parametrize("has_alpha", [False, True])
+def test_a_sweep(k, lag, has_alpha, random):
+    scene, palette = make_scene(random, k, has_alpha)
+    choices, eye = make_choices(random, palette, lag), recipe_for(Options(), k).eye
+    indices, matrix = scene.indices.copy(), eye_matrix(eye)
+    sums = joint._sweep(scene, choices, blur_taps(eye)[0], with_sums=True)
+    assert (scene.indices != indices).any()
+
+    weights, points = scene.weights[scene.texture], OKLAB.encode(scene.pixels)
+    expected = np.zeros((k, 2, 4))
+
+    def seen_at(y, x):
+        errors = weights * (choices.points[indices] - points)
+        window = np.pad(errors, ((WIDE, WIDE), (WIDE, WIDE), (0, 0)))[y:, x:][: 2 * WIDE + 1]
+        return errors[y, x], (matrix * window[:, : 2 * WIDE + 1]).sum(axis=(0, 1))
+
+    for y, x in np.ndindex(14, 19):
+        chosen = scene.indices[y, x]
+        if scene.texture[y, x] < FLAT:
+            assert chosen == indices[y, x]
+            continue
+        entries = choices.rivals[indices[y, x]]
+        errors, (error, seen) = errors_of(scene, choices, y, x, entries), seen_at(y, x)
+        beside = indices[y, [x - lag if x >= lag else x, x + lag if x + lag < 19 else x]]
+        bits = choices.pair_bits[beside][:, entries].sum(axis=0)
+        costs = ((errors - error + seen) ** 2).sum(axis=1) + (errors**2 @ choices.speckle) ** 2
+        assert_least(costs + choices.bit_price * bits, entries, chosen)
+        indices[y, x] = chosen
+        error, seen = seen_at(y, x)
+        stiffness = 2 * (error**2 @ choices.speckle) * choices.speckle
+        expected[chosen, 0] += weights[y, x] * (seen + stiffness * error)
+        expected[chosen, 1] += weights[y, x] ** 2 * (matrix.sum(axis=(0, 1)) + 3 * stiffness)
+    assert np.allclose(sums, expected, rtol=1e-3, atol=1e-4)
+
+
+def test_ordered_dither(random):
+    scene, palette = make_scene(random, 16, has_alpha=False)
+    scene = replace(scene, weights=np.ones((256, 4), np.float32))
+    nearest_entries = scene.indices.copy()
+    dithering.map_ordered(scene, palette)
+    points = OKLAB.encode(palette).astype(float)
+    dark_to_light, expected = np.argsort(points[:, 0]), nearest_entries.copy()
+    for y, x in np.argwhere(scene.texture >= FLAT):
+        color, shares = OKLAB.encode(scene.pixels[y, x]), np.eye(16)[nearest_entries[y, x]]
+        for _ in range(4):
+            ways = points - shares @ points
+            toward = ways @ (color - shares @ points)
+            moves = toward / ((ways**2).sum(axis=1) + 1e-20)
+            best = (toward * moves**2 / (np.abs(moves) + 0.01)).argmax()
+            shares += np.clip(moves[best], 0, 1) * (np.eye(16)[best] - shares)
+        reached = np.cumsum(shares[dark_to_light]) >= dithering.bayer(16)[y % 16, x % 16]
+        expected[y, x] = dark_to_light[reached.argmax()]
+    assert (expected != nearest_entries).mean() > 0.1
+    assert (scene.indices == expected).mean() > 0.99
