@@ -14,9 +14,9 @@ from kquant.batch.outcome import Outcome, cause_of
 from kquant.batch.plan import Plan
 from kquant.batch.schedule import Schedule
 from kquant.batch.work import Job, fit_palette, settled
-from kquant.batch.workers import ThisProcess, Workers
+from kquant.batch.workers import ThisProcess, Workers, as_finished
 from kquant.batch.writer import Writer
-from kquant.engine.bands import available_cores
+from kquant.engine.bands import available_cores, chunks
 from kquant.engine.memory import available_memory
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _EXECUTOR_SLOTS = 512
 # Compiled calls hold up Ctrl-C. On more pixels than this they run in a process we can kill.
 _MOST_PIXELS_IN_PROCESS = 1_000_000
+_STACK_CHUNK_PIXELS = 100_000
 
 Value = TypeVar("Value")
 
@@ -87,7 +88,7 @@ def _with_shared_palette(plan: Plan, job: Job, executor: Executor | None) -> Job
 def _run_stack(
     plan: Plan, job: Job, writer: Writer, executor: Executor | None
 ) -> Iterator[Outcome]:
-    from kquant.batch.stack import process_stack, summarise
+    from kquant.batch.stack import encode_all, process_stack, summarise
 
     files, members = [], []
     for task in plan.tasks:
@@ -100,7 +101,18 @@ def _run_stack(
         return
     name = os.path.relpath(plan.root)
     try:
-        whole, made = _call(plan, executor, partial(process_stack, job, members, name))
+        whole, unwritten, images = _call(plan, executor, partial(process_stack, job, members, name))
     except Exception as error:
-        whole, made = Outcome(name, "failed", cause_of(error)), []
-    yield from summarise(whole, files + [writer.deliver(file) for file in made])
+        whole, unwritten, images = Outcome(name, "failed", cause_of(error)), [], []
+    size = max(1, _STACK_CHUNK_PIXELS // max(members[0].pixels, 1))
+    groups = [images[chunk] for chunk in chunks(len(images), size)]
+    calls = [partial(encode_all, job, group) for group in groups]
+    delivered: dict[int, list[Outcome]] = {}
+    slots = job.options.jobs or available_cores()
+    with closing(_workers(plan, executor, slots, len(groups) > 1)) as workers:
+        for key, made in as_finished(workers, calls):
+            if isinstance(made, Exception):
+                made = [Outcome(one.outcome.input, "failed", cause_of(made)) for one in groups[key]]
+            delivered[key] = [writer.deliver(outcome) for outcome in made]
+    written = [outcome for key in sorted(delivered) for outcome in delivered[key]]
+    yield from summarise(whole, files + unwritten + written)

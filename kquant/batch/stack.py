@@ -3,19 +3,34 @@
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from kquant.batch.outcome import Outcome, Status, cause_of
 from kquant.batch.task import Task
 from kquant.batch.work import Job, offer
+from kquant.engine.images import Bytes
 from kquant.errors import KquantError
 from kquant.formats.picture import Picture
-from kquant.operations.pca_stack import check_stack, pca_stack
+from kquant.operations.pca_stack import StackMember, check_stack, pca_stack
+from kquant.options import Format
 
 _BY_PRECEDENCE: tuple[Status, ...] = ("written", "unchanged", "ok", "skipped")
 
 
-def process_stack(job: Job, tasks: Sequence[Task], name: str) -> tuple[Outcome, list[Outcome]]:
-    """The outcome of the whole and those of its files. An unreadable file is left out."""
+class Rebuilt(NamedTuple):
+    """One image of the stack, still to be encoded."""
+
+    outcome: Outcome
+    output: str
+    format: Format
+    member: StackMember
+    colors: Bytes
+
+
+def process_stack(
+    job: Job, tasks: Sequence[Task], name: str
+) -> tuple[Outcome, list[Outcome], list[Rebuilt]]:
+    """The outcome of the whole, those of files with nothing to write, and the other files."""
     check_stack([(task.source, task.header) for task in tasks if task.header], job.options)
     pictures: deque[Picture] = deque()
     members, files = [], []
@@ -26,19 +41,30 @@ def process_stack(job: Job, tasks: Sequence[Task], name: str) -> tuple[Outcome, 
         except KquantError as error:
             files.append(Outcome(task.source, "failed", cause_of(error)))
     if not members:
-        return Outcome(name, "failed", "no image could be read"), files
+        return Outcome(name, "failed", "no image could be read"), files, []
 
     # Each picture is let go as soon as the stack has taken its pixels.
     handed_over = (pictures.popleft() for _ in members)
     result = pca_stack(handed_over, [task.source for task, _ in members], job.options)
+    rebuilt = []
     for index, (task, size) in enumerate(members):
         outcome = Outcome(task.source, "skipped" if task.verdict else "ok", input_bytes=size)
         if task.output and task.format and not task.verdict:
-            outcome = offer(outcome, task.output, result.encode(index, task.format), job.placement)
-        files.append(outcome)
+            member, colors = result.members[index], result.reconstructions[index]
+            rebuilt.append(Rebuilt(outcome, task.output, task.format, member, colors))
+        else:
+            files.append(outcome)
     extras = {extra: make(result) for extra, make in job.extras.items()}
     whole = Outcome(name, "ok", None, job.placement.out_dir, result.report(), extras=extras)
-    return whole, files
+    return whole, files, rebuilt
+
+
+def encode_all(job: Job, images: Sequence[Rebuilt]) -> list[Outcome]:
+    options = replace(job.options, jobs=1)
+    return [
+        offer(outcome, output, member.encode(colors, format, options), job.placement)
+        for outcome, output, format, member, colors in images
+    ]
 
 
 def summarise(whole: Outcome, files: Sequence[Outcome]) -> Iterator[Outcome]:

@@ -1,6 +1,6 @@
 """What a batch asks of the place where its calls run, and the simplest such place."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
 
 Call = Callable[[], Any]
@@ -25,6 +25,17 @@ def value_or_error(call: Call) -> Any:
         return call()
     except Exception as error:
         return error
+
+
+def as_finished(workers: Workers, calls: Sequence[Call]) -> Iterator[tuple[int, Any]]:
+    """The position and the value or exception of each call."""
+    for key, call in enumerate(calls[: workers.slots]):
+        workers.start(key, call)
+    for key in range(workers.slots, workers.slots + len(calls)):
+        finished = workers.next_finished()
+        if key < len(calls):
+            workers.start(key, calls[key])
+        yield finished
 
 
 class ThisProcess:

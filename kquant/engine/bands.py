@@ -34,6 +34,8 @@ def in_parallel(
     work: Callable[[Item], Value], items: Sequence[Item], jobs: int | None
 ) -> list[Value]:
     """`map` on threads. Unlike a pool's, they stop at the next item after an error or Ctrl-C."""
+    if len(items) == 1 or jobs == 1:
+        return [work(item) for item in items]
     queue = list(enumerate(items))[::-1]
     values: dict[int, Value] = {}
     errors: list[BaseException] = []

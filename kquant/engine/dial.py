@@ -10,7 +10,7 @@ from kquant.options import Options
 # Up to about this multiple of the usual bit price, raising it costs less than dropping colours.
 _BEST_PRICE = 3.0
 _PRICE_RANGE = 2.0
-_MOST_DOUBLINGS = 4
+_MOST_DOUBLINGS = 3
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,7 @@ _LEAST_PIXELS_AN_ENTRY = 40
 _FOR_ICONS = _Effort(30_000, (0.5, 0), (8, 1), (2, 0), (0, 0))
 # LZW packs little but runs, and pays for them again in every frame.
 _ANIMATED_GIF = (9, 5.5)
+_TEXTBOOK_RESTARTS = 7  # with few colours, one start often ends 0.1 dB short
 _TEXTBOOK = _Effort(100_000, (1, 0.5), (100, 60), (0, 0), (0, 0))
 
 
@@ -97,7 +98,7 @@ def recipe_for(
         sample=options.sample or effort.sample,
         spare_centers=between(*effort.spare_centers),
         iterations=round(between(*effort.iterations)),
-        restarts=options.restarts,
+        restarts=options.restarts + (_TEXTBOOK_RESTARTS if is_textbook and k <= 64 else 0),
         eye=Eye(*map(between, _EYE_FOR_FEW, _EYE_FOR_MANY)),
         sweeps=round(between(*effort.sweeps)),
         bit_price=between(*effort.bit_price) * (between(*_ANIMATED_GIF) if is_animated_gif else 1),

@@ -17,6 +17,7 @@ from kquant.formats.animation import Box, bounding_box, changes, check_timing
 from kquant.formats.picture import Metadata
 from kquant.formats.pixels import bands
 from kquant.formats.png_chunks import make_chunk
+from kquant.formats.png_rows import averaged_rows, filtered_rows, packed_rows
 from kquant.options import MAX_COLORS, Effort
 
 _LEVELS = {"fast": 6, "default": 10, "max": 12}
@@ -54,19 +55,19 @@ def _compress(
 ) -> bytes:
     """The one place that picks filter and level, for indices (h, w) or colours (h, w, channels)."""
     if samples.ndim == 3:
-        return zlib_stream.compress(_filtered_rows(samples), _LEVELS[effort], jobs)
-    levels, split_above = _LEVELS, _SPLIT_ABOVE[effort]
-    strips = sample_strips(samples[None], _PROBED_PIXELS, _PROBED_ROWS)[0]
-    plain = cache(lambda: _quick_size(_packed_rows(strips, depth)))
+        return zlib_stream.compress(filtered_rows(samples), _LEVELS[effort], jobs)
     if samples.size <= _ICON_PIXELS:
-        levels = _ICON_LEVELS
-    elif plain() * 8 * _REPETITIVE_RATIO < strips.size * depth:
-        levels, split_above = _DEEP_LEVELS, _SPLIT_ABOVE["max"]
-    if is_ramp and _quick_size(_filtered_rows(strips[..., None])) < _GAIN * plain():
-        rows = _filtered_rows(samples[..., None])
+        tries = [packed_rows(samples, depth), *([averaged_rows(samples)] if is_ramp else [])]
+        return min((zlib_stream.compress(rows, _ICON_LEVELS[effort], 1) for rows in tries), key=len)
+    strips = sample_strips(samples[None], _PROBED_PIXELS, _PROBED_ROWS)[0]
+    plain = _quick_size(packed_rows(strips, depth))
+    if is_ramp and _quick_size(filtered_rows(strips[..., None])) < _GAIN * plain:
+        rows = filtered_rows(samples[..., None])
     else:
-        rows = _packed_rows(samples, depth)
-    return zlib_stream.compress(rows, levels[effort], jobs, split_above)
+        rows = packed_rows(samples, depth)
+    if plain * 8 * _REPETITIVE_RATIO < strips.size * depth:
+        return zlib_stream.compress(rows, _DEEP_LEVELS[effort], jobs, _SPLIT_ABOVE["max"])
+    return zlib_stream.compress(rows, _LEVELS[effort], jobs, _SPLIT_ABOVE[effort])
 
 
 def _is_ramp(palette: Bytes) -> bool:
@@ -149,45 +150,6 @@ def _changed_box(frames: Bytes, number: int) -> Box:
     if number == 0:
         return Box(0, 0, frames.shape[2], frames.shape[1])
     return bounding_box(changes(frames, number))
-
-
-def _packed_rows(indices: Bytes, depth: int) -> Bytes:
-    height, width = indices.shape
-    per_byte = 8 // depth
-    rows = np.zeros((height, 1 + -(-width // per_byte)), np.uint8)
-    for band in bands(height, width):
-        for place in range(per_byte):
-            column = indices[band, place::per_byte]
-            rows[band, 1 : 1 + column.shape[1]] |= column * np.uint8(1 << 8 - depth * (place + 1))
-    return rows
-
-
-def _filtered_rows(samples: Bytes) -> Bytes:
-    """Each row under the filter that leaves the least sum of absolute differences."""
-    height, width, channels = samples.shape
-    rows = np.empty((height, 1 + width * channels), np.uint8)
-    for band in bands(height, width):
-        padded = np.zeros((band.stop - band.start + 1, width + 1, channels), np.int16)
-        padded[1:, 1:] = samples[band]
-        if band.start:
-            padded[0, 1:] = samples[band.start - 1]
-        here, left, above, corner = (
-            padded[1:, 1:],
-            padded[1:, :-1],
-            padded[:-1, 1:],
-            padded[:-1, :-1],
-        )
-        from_left, from_above = np.abs(above - corner), np.abs(left - corner)
-        corner_wins = np.abs(left + above - 2 * corner) < np.minimum(from_left, from_above)
-        paeth = left + (above - left) * (from_above < from_left)
-        paeth += (corner - paeth) * corner_wins
-        guesses = (0, left, above, (left + above) >> 1, paeth)
-        residues = np.stack([(here - guess).astype(np.int8) for guess in guesses])
-        residues = residues.reshape(len(guesses), len(here), -1)
-        best = np.abs(residues).view(np.uint8).sum(axis=2, dtype=np.uint32).argmin(axis=0)
-        rows[band, 0] = best
-        rows[band, 1:] = residues[best, np.arange(len(here))].view(np.uint8)
-    return rows
 
 
 def _assemble(

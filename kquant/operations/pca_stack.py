@@ -37,6 +37,14 @@ class StackMember:
     metadata: Metadata
     bits_per_pixel: int
 
+    def frames(self, colors: Bytes) -> Bytes:
+        return with_alpha(colors, OPAQUE if self.alpha is None else self.alpha)[None]
+
+    def encode(self, colors: Bytes, format: Format, options: Options) -> bytes:
+        frames = self.frames(colors)
+        image = exact_image(frames, MAX_COLORS) or frames
+        return encode(image, format, self.metadata, options.effort, options.jobs)
+
 
 @dataclass(frozen=True, eq=False)
 class StackResult:
@@ -71,17 +79,15 @@ class StackResult:
 
     def original(self, index: int) -> Bytes:
         """RGBA, of shape (1, height, width, 4)."""
-        return self._frames(self.originals, index)
+        return self.members[index].frames(self.originals[index])
 
     def reconstruction(self, index: int) -> Bytes:
         """RGBA, of shape (1, height, width, 4)."""
-        return self._frames(self.reconstructions, index)
+        return self.members[index].frames(self.reconstructions[index])
 
     def encode(self, index: int, format: Format) -> bytes:
         """The file for one image's reconstruction."""
-        frames, metadata = self.reconstruction(index), self.members[index].metadata
-        image = exact_image(frames, MAX_COLORS) or frames
-        return encode(image, format, metadata, self.options.effort, self.options.jobs)
+        return self.members[index].encode(self.reconstructions[index], format, self.options)
 
     def report(self) -> Report:
         images, height, width, _ = self.originals.shape
@@ -109,10 +115,6 @@ class StackResult:
             "per_pixel": round(compressed / (images * pixels), 2),
             "ratio": round(original / compressed, 2),
         }
-
-    def _frames(self, stack: Bytes, index: int) -> Bytes:
-        alpha = self.members[index].alpha
-        return with_alpha(stack[index], OPAQUE if alpha is None else alpha)[None]
 
 
 def check_stack(headers: Sequence[tuple[str, Header]], options: Options | None = None) -> None:

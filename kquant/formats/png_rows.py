@@ -1,0 +1,60 @@
+"""Samples as the filtered rows that a PNG compresses."""
+
+import numpy as np
+
+from kquant.engine.images import Bytes
+from kquant.formats.pixels import bands
+
+_AVERAGE = 3
+
+
+def packed_rows(indices: Bytes, depth: int) -> Bytes:
+    height, width = indices.shape
+    per_byte = 8 // depth
+    rows = np.zeros((height, 1 + -(-width // per_byte)), np.uint8)
+    if depth == 8:
+        rows[:, 1:] = indices
+        return rows
+    for band in bands(height, width):
+        for place in range(per_byte):
+            column = indices[band, place::per_byte]
+            rows[band, 1 : 1 + column.shape[1]] |= column * np.uint8(1 << 8 - depth * (place + 1))
+    return rows
+
+
+def filtered_rows(samples: Bytes) -> Bytes:
+    """Each row under the filter that leaves the least sum of absolute differences."""
+    height, width, channels = samples.shape
+    rows = np.empty((height, 1 + width * channels), np.uint8)
+    for band in bands(height, width):
+        padded = np.zeros((band.stop - band.start + 1, width + 1, channels), np.int16)
+        padded[1:, 1:] = samples[band]
+        if band.start:
+            padded[0, 1:] = samples[band.start - 1]
+        here, left, above, corner = (
+            padded[1:, 1:],
+            padded[1:, :-1],
+            padded[:-1, 1:],
+            padded[:-1, :-1],
+        )
+        from_left, from_above = np.abs(above - corner), np.abs(left - corner)
+        corner_wins = np.abs(left + above - 2 * corner) < np.minimum(from_left, from_above)
+        paeth = left + (above - left) * (from_above < from_left)
+        paeth += (corner - paeth) * corner_wins
+        guesses = (0, left, above, (left + above) >> 1, paeth)
+        residues = np.stack([(here - guess).astype(np.int8) for guess in guesses])
+        residues = residues.reshape(len(guesses), len(here), -1)
+        best = np.abs(residues).view(np.uint8).sum(axis=2, dtype=np.uint32).argmin(axis=0)
+        rows[band, 0] = best
+        rows[band, 1:] = residues[best, np.arange(len(here))].view(np.uint8)
+    return rows
+
+
+def averaged_rows(indices: Bytes) -> Bytes:
+    """Every row less the mean of left and above: on a small picture, quick and nearly the best."""
+    rows = np.full((len(indices), 1 + indices.shape[1]), _AVERAGE, np.uint8)
+    sums = np.zeros(indices.shape, np.uint16)
+    sums[1:] = indices[:-1]
+    sums[:, 1:] += indices[:, :-1]
+    rows[:, 1:] = indices - (sums >> 1).astype(np.uint8)
+    return rows
