@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kquant.engine import kernels
+from kquant.engine.bands import LARGE_CHUNK, chunks, in_parallel
 from kquant.engine.images import Bytes, Doubles, Words, pack, unpack
 from kquant.engine.sampling import sample_positions
 from kquant.engine.texture import FLAT, importance_by_level
@@ -26,16 +27,18 @@ class Histogram(NamedTuple):
     clear_count: int  # pixels with alpha 0
 
 
-def sample_histogram(pixels: Bytes, texture: Bytes, size: int, seed: int) -> Histogram:
+def sample_histogram(
+    pixels: Bytes, texture: Bytes, size: int, seed: int, jobs: int | None
+) -> Histogram:
     """Of about `size` pixels, or of more where they hold few colours."""
-    histogram = _sample(pixels, texture, size, seed)
+    histogram = _sample(pixels, texture, size, seed, jobs)
     # Most of a screenshot is ground, which leaves too little of the sample for its text.
     if size < texture.size and len(histogram.colors) < size / _FEW_COLORS:
-        return _sample(pixels, texture, _FEW_COLORS * size, seed)
+        return _sample(pixels, texture, _FEW_COLORS * size, seed, jobs)
     return histogram
 
 
-def _sample(pixels: Bytes, texture: Bytes, size: int, seed: int) -> Histogram:
+def _sample(pixels: Bytes, texture: Bytes, size: int, seed: int, jobs: int | None) -> Histogram:
     """Reweighted by a coarse count of every pixel, so that no small region is missed."""
     positions = sample_positions(pixels, size, seed)
     colors = unpack(pack(pixels).ravel()[positions])
@@ -43,9 +46,7 @@ def _sample(pixels: Bytes, texture: Bytes, size: int, seed: int) -> Histogram:
     counts = np.ones(len(colors))
     clear_count = texture.size - int(np.count_nonzero(pack(pixels)))
     if len(colors) + clear_count < texture.size:
-        totals = np.zeros(1 << 16, np.uint32)
-        examples = np.zeros(1 << 16, np.uint32)
-        kernels.cells(pixels.reshape(-1, 4), _CODES >> np.uint32(_CELL_SHIFT), totals, examples)
+        totals, examples = _count_cells(pixels.reshape(-1, 4), jobs)
         totals[0] -= clear_count
         cells = _codes(colors) >> _CELL_SHIFT
         sampled = np.bincount(cells, minlength=len(totals))
@@ -56,6 +57,18 @@ def _sample(pixels: Bytes, texture: Bytes, size: int, seed: int) -> Histogram:
         levels = np.concatenate([levels, np.maximum(busy, FLAT + 1)])
     sums = [counts, counts * (levels == FLAT), counts * importance_by_level()[levels]]
     return _group(colors, sums, clear_count)
+
+
+def _count_cells(pixels: Bytes, jobs: int | None) -> tuple[Words, Words]:
+    """For each coarse cell of colour, its pixels and one of its colours."""
+
+    def count(chunk: slice) -> Words:
+        found = np.zeros((2, 1 << 16), np.uint32)
+        kernels.cells(pixels[chunk], _CODES >> np.uint32(_CELL_SHIFT), found[0], found[1])
+        return found
+
+    parts = np.array(in_parallel(count, chunks(len(pixels), LARGE_CHUNK * 2), jobs))
+    return parts[:, 0].sum(axis=0, dtype=np.uint32), parts[:, 1].max(axis=0)
 
 
 def merge_histograms(first: Histogram, second: Histogram, size: int) -> Histogram:

@@ -67,7 +67,7 @@ def optimize(scene: Scene, palette: Palette, recipe: Recipe, refit: bool) -> Byt
         np.full(4, _CARRY_LIMIT * rms),
         # Sweeps keep what they can of a regular pattern, which packs well at that lag.
         nudge=rms if recipe.sweeps and recipe.lag == 2 else 0,
-        alike_levels=2 * 255 * rms / white,
+        alike_levels=3 * 255 * rms / white,
     )
 
     exact, velocity = points.astype(np.float64), np.zeros(points.shape)

@@ -26,6 +26,8 @@ cdef extern from "loops/counting.h" nogil:
     void assign_listed(const uint32_t *, size_t, const uint32_t *, const uint8_t *, size_t,
                        uint8_t *, uint8_t *)
     void count_cells(const uint8_t *, size_t, const uint32_t *, uint32_t *, uint32_t *)
+    void count_entries(const uint8_t *, size_t, uint32_t *)
+    void renumber_entries(uint8_t *, size_t, const uint8_t *)
     void count_pairs(const uint8_t *, size_t, size_t, size_t, uint32_t *)
     double squared_difference(const uint8_t *, const uint8_t *, size_t)
 
@@ -135,6 +137,16 @@ def cells(const uint8_t[:, ::1] rgba, const uint32_t[:, ::1] codes, uint32_t[::1
           uint32_t[::1] examples):
     with nogil:
         count_cells(&rgba[0, 0], rgba.shape[0], &codes[0, 0], &counts[0], &examples[0])
+
+
+def entries(const uint8_t[::1] indices, uint32_t[:, ::1] counts):
+    with nogil:
+        count_entries(&indices[0], indices.shape[0], &counts[0, 0])
+
+
+def renumber(uint8_t[::1] indices, const uint8_t[::1] numbers):
+    with nogil:
+        renumber_entries(&indices[0], indices.shape[0], &numbers[0])
 
 
 def pairs(const uint8_t[:, ::1] indices, size_t lag, uint32_t[:, ::1] counts):

@@ -59,6 +59,6 @@ def pair_counts(indices: Bytes, colors: int, lag: int = 1) -> Words:
 
 def shares(image: IndexedImage) -> Doubles:
     """Each entry's share of the pixels."""
-    indices, colors = image.indices.reshape(-1), len(image.palette)
-    counts = sum(np.bincount(indices[chunk], minlength=colors) for chunk in chunks(len(indices)))
-    return np.asarray(counts / len(indices))
+    counts = np.zeros((2, 256), np.uint32)
+    kernels.entries(image.indices.reshape(-1), counts)
+    return np.asarray(counts.sum(axis=0)[: len(image.palette)] / image.indices.size)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kquant.engine.bands import chunks
+from kquant.engine import kernels
 from kquant.engine.exact import assign_exact, entry_order, index_exactly
 from kquant.engine.fitting import (
     NO_COLORS,
@@ -68,7 +68,7 @@ def _fill_unused(
     _, firsts, groups = np.unique(words, return_index=True, return_inverse=True)
     is_twin = firsts[groups] != np.arange(k)
     if is_twin.any():
-        _renumber(indices, firsts[groups])
+        kernels.renumber(indices.reshape(-1), firsts[groups].astype(np.uint8))
     is_pin = (words[:, None] == pack(pins)).any(axis=1) & ~is_twin
     # A new entry can take the last pixels of an old one, but never loses its own.
     while (is_free := (shares(IndexedImage(palette, indices)) == 0) & ~is_pin).any():
@@ -84,11 +84,5 @@ def _fill_unused(
 
 def _reordered(image: IndexedImage) -> IndexedImage:
     order = entry_order(image.palette)
-    _renumber(image.indices, np.argsort(order))
+    kernels.renumber(image.indices.reshape(-1), np.argsort(order).astype(np.uint8))
     return IndexedImage(image.palette[order], image.indices)
-
-
-def _renumber(indices: Bytes, numbers: "np.typing.NDArray[np.intp]") -> None:
-    flat, table = indices.reshape(-1), numbers.astype(np.uint8)
-    for chunk in chunks(len(flat)):
-        flat[chunk] = table.take(flat[chunk])

@@ -26,7 +26,7 @@ class Subject:
 
     @cached_property
     def histogram(self) -> Histogram:
-        return sample_histogram(self._stacked, self.texture, self.sample, self.seed)
+        return sample_histogram(self._stacked, self.texture, self.sample, self.seed, self.jobs)
 
     @cached_property
     def some_colors(self) -> Bytes:

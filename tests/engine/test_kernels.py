@@ -10,7 +10,7 @@ from support import photo_like, soft_disc
 from kquant.engine import dithering, joint, kernels, metrics
 from kquant.engine.exact import assign_exact, first_colors
 from kquant.engine.eye import NARROW, WIDE, blur_taps
-from kquant.engine.images import pack
+from kquant.engine.images import IndexedImage, pack
 from kquant.engine.nearest import nearest, sums_by_label
 from kquant.engine.recipes import recipe_for
 from kquant.engine.scene import Choices, Scene, all_rivals, nearest_rivals
@@ -94,6 +94,15 @@ def test_counting_cells(random):
     assert (counts == np.bincount(cells, minlength=40)).all()
     last_seen = dict(zip(cells.tolist(), pack(pixels).tolist(), strict=True))
     assert examples.tolist() == [last_seen.get(cell, 0) for cell in range(40)]
+
+
+def test_counting_and_renumbering_entries(random):
+    indices, numbers = random.integers(0, 256, (2, 777), dtype=np.uint8)
+    shares = metrics.shares(IndexedImage(colors(random, 256), indices))
+    assert (shares == np.bincount(indices, minlength=256) / 777).all()
+    expected = numbers[indices]
+    kernels.renumber(indices, numbers)
+    assert (indices == expected).all()
 
 
 @pytest.mark.parametrize("lag", [1, 2])

@@ -51,6 +51,15 @@ static void count_cells(const uint8_t *rgba, size_t count, const uint32_t *codes
     }
 }
 
+/* Even and odd pixels count apart, in 256 each, so that a run does not wait on one counter. */
+static void count_entries(const uint8_t *indices, size_t count, uint32_t *counts) {
+    for (size_t i = 0; i < count; i++) counts[i % 2 * 256 + indices[i]]++;
+}
+
+static void renumber_entries(uint8_t *indices, size_t count, const uint8_t *numbers) {
+    for (size_t i = 0; i < count; i++) indices[i] = numbers[indices[i]];
+}
+
 /* counts[earlier][entry] for pixels `lag` apart in a row. The first pixels pair with themselves. */
 static void count_pairs(const uint8_t *row, size_t width, size_t lag, size_t k, uint32_t *counts) {
     for (size_t x = 0; x < width; x++) counts[row[x >= lag ? x - lag : x] * k + row[x]]++;
