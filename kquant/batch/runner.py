@@ -99,7 +99,7 @@ def _run_stack(
     if not members:
         yield from files
         return
-    name = os.path.relpath(plan.root)
+    name = min(os.path.relpath(plan.root), plan.root, key=len)
     try:
         whole, unwritten, images = _call(plan, executor, partial(process_stack, job, members, name))
     except Exception as error:

@@ -55,7 +55,11 @@ def _elbow(report: Report, paint: Paint) -> list[Block]:
     about = "~" if report["bytes_estimated"] else ""
     rows = [["k", "inertia", "PSNR", "bits/px", "bytes*"]]
     for point in curve:
-        figures = [f"{point['inertia']:.4g}", decibels(point["psnr"]), f"{point['bits_per_pixel']}"]
+        figures = [
+            _inertia(point["inertia"]),
+            decibels(point["psnr"]),
+            f"{point['bits_per_pixel']}",
+        ]
         rows.append([f"{point['k']}", *figures, f"{about}{point['bytes']:,}"])
     heading, *lines = table(rows)
     chart = [f"{heading}  RMS error"]
@@ -66,13 +70,19 @@ def _elbow(report: Report, paint: Paint) -> list[Block]:
         mark = " < knee" if report["knee_is_clear"] else " < used"
         bar = paint.bar(length, is_marked=is_chosen)
         chart.append(f"{line}  {bar}{paint.strong(mark) if is_chosen else ''}".rstrip())
-    chart.append(f"  * {'estimated, ' if about else ''}of nearest-colour mapping, not dithered")
+    chart.append(
+        f"  * {'estimated, ' if about else ''}of nearest-colour mapping (no dither), packed quickly"
+    )
     if report["knee_is_clear"]:
         verdict = f"The knee is at k = {knee}: further colours gain little."
     else:
         verdict = f"The curve has no clear knee; k = {knee} is a compromise."
     _, *rest = _quantize(report, paint)
     return [[], chart, [verdict, _summary(report)], *rest]
+
+
+def _inertia(value: float) -> str:
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
 
 
 def _pca_color(report: Report, paint: Paint) -> list[Block]:

@@ -69,7 +69,13 @@ _GROUPS = {
         _Option("--keep-profile", _ALL, "Keep an RGB profile, not convert to sRGB."),
     ),
     "Target": (
-        _Option("--quality", QUANTIZE, "Smallest file with this SSIMULACRA2 score.", "Q", float),
+        _Option(
+            "--quality",
+            QUANTIZE,
+            "Smallest file with this SSIMULACRA2 score, by an estimate.",
+            "Q",
+            float,
+        ),
         _Option("--max-size", QUANTIZE, "Best image within, say, 80KB or 40%.", "SIZE"),
     ),
     "Safety": (

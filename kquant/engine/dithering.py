@@ -12,6 +12,10 @@ from kquant.engine.scene import Choices, Scene, all_rivals, nearest_rivals
 from kquant.engine.spaces import ColorSpace
 from kquant.engine.texture import CRISP, LOCKED, edges_of_locked
 
+# A fitted palette needs less than full strength, which leaves stray dots of far colours.
+_MILD_DIFFUSION = 0.9
+_MILD_ORDERING = 0.5
+
 
 def nearest_entries(colors: Bytes, entries: Floats, space: ColorSpace) -> Bytes:
     """For colours of shape (n, 4), the nearest of the points `entries`. Opaque stays opaque."""
@@ -50,12 +54,14 @@ def keep_edges_crisp(scene: Scene, palette: Bytes) -> None:
             scene.texture[band][is_edge] = CRISP
 
 
-def map_floyd(scene: Scene, palette: Bytes) -> None:
+def map_floyd(scene: Scene, palette: Bytes, in_full: bool) -> None:
     points = scene.space.encode(palette)
     # Mixing two entries never leaves more error than the gap between them. More than that is of a
     # colour that the palette cannot show, and would smear into what comes next.
     limit = _widest_gap(points) * (np.ptp(points, axis=0) > 1e-5)
-    diffuse(scene, Choices(points, all_rivals(len(points))), 1, limit)
+    diffuse(
+        scene, Choices(points, all_rivals(len(points))), 1 if in_full else _MILD_DIFFUSION, limit
+    )
 
 
 def diffuse(
@@ -96,17 +102,18 @@ def diffuse(
     in_parallel(diffuse_band, scene.bands, scene.jobs)
 
 
-def map_ordered(scene: Scene, palette: Bytes) -> None:
+def map_ordered(scene: Scene, palette: Bytes, in_full: bool) -> None:
     map_nearest(scene, palette)
     points = scene.space.encode(palette)
     rivals = nearest_rivals(points)
     # In one order for every pixel, the pattern runs on unbroken where the nearest entry changes.
     rivals = np.take_along_axis(rivals, np.lexsort((rivals, points[rivals, 0])), axis=1)
-    choices, thresholds = Choices(points, rivals), bayer(16)
+    choices, thresholds = Choices(points, rivals), bayer(8)
+    picks, strength = (64, 1) if in_full else (16, _MILD_ORDERING)
 
     def order_band(band: slice) -> None:
         scratch = np.empty((scene.width, 4), np.float32)
-        kernels.order(scene, choices, thresholds, band.start, band.stop, scratch)
+        kernels.order(scene, choices, thresholds, picks, strength, band.start, band.stop, scratch)
 
     in_parallel(order_band, scene.bands, scene.jobs)
 

@@ -16,6 +16,7 @@ from kquant.errors import KquantError
 
 # An entry is made opaque when opaque pixels make up this much of its cluster.
 _OPAQUE_SHARE = 0.3
+_MANY_COLORS = 128
 # How many times the usual error a region must have to count as vivid.
 _VIVID_CONTRAST = 7
 _TEXTBOOK_VIVID_CONTRAST = 16
@@ -75,8 +76,9 @@ def fit_palette(histogram: Histogram, pins: Bytes, recipe: Recipe) -> PaletteFit
         wanted = wanted[: k - 1]  # leave room for an opaque entry
     held = wanted[: max(k if k > 1 else 0, len(held))]
 
-    # Few sampled colours come near the clear entry, and none does without partial alpha.
-    anchors = held if with_alpha and len(held) > len(clear) else held[held[:, 3] > 0]
+    # Only partial alpha comes near the clear entry. With many entries, a refit for it gains little.
+    is_clear_near = with_alpha and (len(held) > len(clear) or k < _MANY_COLORS)
+    anchors = held if is_clear_near else held[held[:, 3] > 0]
     if len(anchors):
         count = min(k - len(held), len(clustering.centers)) + len(anchors)
         centers = points_of(anchors, recipe.space, with_alpha)

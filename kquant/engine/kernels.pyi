@@ -43,5 +43,12 @@ def sweep(
     totals: Floats | None,
 ) -> None: ...
 def order(
-    image: Scene, options: Choices, thresholds: Floats, top: int, bottom: int, scratch: Floats
+    image: Scene,
+    options: Choices,
+    thresholds: Floats,
+    picks: int,
+    strength: float,
+    top: int,
+    bottom: int,
+    scratch: Floats,
 ) -> None: ...

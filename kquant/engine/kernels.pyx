@@ -73,7 +73,8 @@ cdef extern from "loops/sweep.h" nogil:
                     point *)
 
 cdef extern from "loops/ordered.h" nogil:
-    void order_band(const scene *, const choices *, const float *, Py_ssize_t, Py_ssize_t, point *)
+    void order_band(const scene *, const choices *, const float *, int, float, Py_ssize_t,
+                    Py_ssize_t, point *)
 
 ctypedef fused real:
     float
@@ -195,13 +196,14 @@ def sweep(image, options, taps, Py_ssize_t top, Py_ssize_t bottom, scratch, tota
         sweep_band(&c_image, &c_options, c_taps, top, bottom, buffer, c_totals)
 
 
-def order(image, options, thresholds, Py_ssize_t top, Py_ssize_t bottom, scratch):
+def order(image, options, thresholds, int picks, float strength, Py_ssize_t top,
+          Py_ssize_t bottom, scratch):
     cdef scene c_image = as_scene(image)
     cdef choices c_options = as_choices(options)
     cdef float *c_thresholds = floats(thresholds)
     cdef point *buffer = <point *>floats(scratch)
     with nogil:
-        order_band(&c_image, &c_options, c_thresholds, top, bottom, buffer)
+        order_band(&c_image, &c_options, c_thresholds, picks, strength, top, bottom, buffer)
 
 
 cdef scene as_scene(image) except *:

@@ -30,9 +30,13 @@ def map_nearest(frames: Bytes, colors: Bytes, recipe: Recipe) -> IndexedImage:
 
 
 def map_frames(
-    subject: Subject, palette: Palette, recipe: Recipe, refit: bool = False, clip: bool = False
+    subject: Subject,
+    palette: Palette,
+    recipe: Recipe,
+    refit: bool = False,
+    is_foreign: bool = False,
 ) -> IndexedImage:
-    """Dither each frame. `refit` lets the palette move; `clip` first brings colours in range."""
+    """Dither each frame. `refit` lets the palette move; `is_foreign`: it was not fitted."""
     frames, colors = subject.frames, palette.colors
     indices = np.zeros(frames.shape[:3], np.uint8)
     axes = 3 if subject.is_opaque and (colors[:, 3] == OPAQUE).all() else 4
@@ -49,7 +53,7 @@ def map_frames(
             dithering.keep_edges_crisp(scene, colors)
         if number:
             _hold_still(scene, frames[number - 1], indices[number - 1], drawn, tolerance)
-        if clip:
+        if is_foreign:
             from kquant.engine.gamut import clip_to_palette
 
             scene = replace(
@@ -58,9 +62,9 @@ def map_frames(
         if recipe.dither == "none" or len(colors) == 1:
             dithering.map_nearest(scene, colors)
         elif recipe.dither == "floyd":
-            dithering.map_floyd(scene, colors)
+            dithering.map_floyd(scene, colors, in_full=is_foreign)
         elif recipe.dither == "ordered":
-            dithering.map_ordered(scene, colors)
+            dithering.map_ordered(scene, colors, in_full=is_foreign)
         else:
             colors = joint.optimize(scene, palette, recipe, refit)
     return IndexedImage(colors, indices)

@@ -51,7 +51,9 @@ def apply_palette(subject: Subject, colors: Bytes, recipe: Recipe, is_fitted: bo
         return map_frames(subject, palette, recipe)
     space = LIGHT if recipe.space is OKLAB else recipe.space
     dither = "floyd" if recipe.dither == "auto" else recipe.dither
-    return map_frames(subject, palette, replace(recipe, space=space, dither=dither), clip=True)
+    return map_frames(
+        subject, palette, replace(recipe, space=space, dither=dither), is_foreign=True
+    )
 
 
 def _fill_unused(

@@ -42,7 +42,7 @@ class StackMember:
 
     def encode(self, colors: Bytes, format: Format, options: Options) -> bytes:
         frames = self.frames(colors)
-        image = exact_image(frames, MAX_COLORS) or frames
+        image = (format == "gif" and exact_image(frames, MAX_COLORS)) or frames
         return encode(image, format, self.metadata, options.effort, options.jobs)
 
 

@@ -245,18 +245,15 @@ def test_ordered_dither(random):
     scene, palette = make_scene(random, 16, has_alpha=False)
     scene = replace(scene, weights=np.ones((256, 4), np.float32))
     nearest_entries = scene.indices.copy()
-    dithering.map_ordered(scene, palette)
+    dithering.map_ordered(scene, palette, in_full=True)
     points = OKLAB.encode(palette).astype(float)
-    dark_to_light, expected = np.argsort(points[:, 0]), nearest_entries.copy()
+    expected = nearest_entries.copy()
     for y, x in np.argwhere(scene.texture >= FLAT):
-        color, shares = OKLAB.encode(scene.pixels[y, x]), np.eye(16)[nearest_entries[y, x]]
-        for _ in range(4):
-            ways = points - shares @ points
-            toward = ways @ (color - shares @ points)
-            moves = toward / ((ways**2).sum(axis=1) + 1e-20)
-            best = (toward * moves**2 / (np.abs(moves) + 0.01)).argmax()
-            shares += np.clip(moves[best], 0, 1) * (np.eye(16)[best] - shares)
-        reached = np.cumsum(shares[dark_to_light]) >= dithering.bayer(16)[y % 16, x % 16]
-        expected[y, x] = dark_to_light[reached.argmax()]
+        color, picks = OKLAB.encode(scene.pixels[y, x]), []
+        for _ in range(64):
+            wanted = color + (color - points[picks]).sum(axis=0)
+            picks.append(((points - wanted) ** 2).sum(axis=1).argmin())
+        picks.sort(key=lambda entry: points[entry, 0])
+        expected[y, x] = picks[int(64 * dithering.bayer(8)[y % 8, x % 8])]
     assert (expected != nearest_entries).mean() > 0.1
     assert (scene.indices == expected).mean() > 0.99

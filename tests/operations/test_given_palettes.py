@@ -60,6 +60,16 @@ def test_dithering_keeps_brightness(palette, dither, color):
     assert luminance(result).mean() == pytest.approx(luminance(patch).mean(), abs=0.025)
 
 
+@pytest.mark.parametrize("dither", ["auto", "ordered"])
+@pytest.mark.parametrize("color", [(175, 200, 230), (150, 170, 165), (200, 140, 110)])
+def test_dithering_keeps_hue(dither, color):
+    result = shown(
+        kquant.quantize(np.full((96, 96, 3), color, np.uint8), palette=E_PAPER, dither=dither)
+    )
+    mixed = LIGHT.levels[result[..., :3]].mean(axis=(0, 1))
+    assert mixed == pytest.approx(LIGHT.levels[list(color)], abs=0.05)
+
+
 @pytest.mark.parametrize("dither", ["auto", "floyd"])
 @pytest.mark.parametrize("outside", [(255, 255, 255), (255, 0, 0), (0, 0, 0)])
 def test_colours_outside_the_palette_do_not_smear(dither, outside):
