@@ -23,7 +23,7 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks quality $(IMAGES)
 
 clean:
-	rm -rf $(VENV) build dist out *.egg-info kquant/engine/kernels.c kquant/engine/*.so
+	rm -rf $(VENV) build dist out *.egg-info kquant/*/*.c kquant/*/*.so
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -53,14 +53,19 @@ def weights_of(histogram: Histogram, recipe: Recipe) -> Doubles:
     return histogram.counts if recipe.is_textbook else histogram.importance
 
 
+def check_room(histogram: Histogram, pins: Bytes, k: int) -> None:
+    """Clear and opaque pixels each need an entry of their kind beside the pins."""
+    lacks_clear = histogram.clear_count > 0 and pins[:, 3].all()
+    lacks_opaque = (pins[:, 3] < OPAQUE).all() and (histogram.colors[:, 3] == OPAQUE).any()
+    if (needed := len(pins) + int(lacks_clear) + int(lacks_opaque)) > k > 1:
+        raise KquantError(f"with these --pin colours and its transparency, it needs -k {needed}")
+
+
 def fit_palette(histogram: Histogram, pins: Bytes, recipe: Recipe) -> PaletteFit:
     """Up to k colours: the pins, a clear entry if one is needed, and the rest fitted to them."""
     k, is_opaque = recipe.k, histogram.colors[:, 3] == OPAQUE
     clear = np.zeros((int(histogram.clear_count > 0 and k > 1), 4), np.uint8)
     held = distinct(pins, clear)
-    needed = len(held) + int(is_opaque.any() and (held[:, 3] < OPAQUE).all())
-    if needed > k > 1:
-        raise KquantError(f"with these --pin colours and its transparency, it needs -k {needed}")
     with_alpha = not is_opaque.all() or bool((pins[:, 3] < OPAQUE).any())
     points = points_of(histogram.colors, recipe.space, with_alpha)
     weights = weights_of(histogram, recipe)

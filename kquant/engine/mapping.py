@@ -16,8 +16,9 @@ from kquant.engine.scene import Scene
 from kquant.engine.subject import Subject
 from kquant.engine.texture import LOCKED
 
-# In a still scene, a change within this many RMS errors, or this many levels, is noise.
-_NOISE, _LEAST_NOISE = 2.5, 4
+# In a still scene, a change within this many RMS errors is noise; in levels, within this range.
+_NOISE = 2.5
+_NOISE_LEVELS = (4, 16)
 
 
 def map_nearest(frames: Bytes, colors: Bytes, recipe: Recipe) -> IndexedImage:
@@ -44,7 +45,7 @@ def map_frames(
     # For each pixel of an animation, the colour that its index was chosen for.
     drawn = frames[0].copy() if len(frames) > 1 else frames[0]
     levels = palette.error**0.5 * 255 / (2 * recipe.space.span)
-    tolerance = round(max(_NOISE * levels, _LEAST_NOISE)) if recipe.dither == "auto" else 0
+    tolerance = round(np.clip(_NOISE * levels, *_NOISE_LEVELS)) if recipe.dither == "auto" else 0
     for number, pixels in enumerate(frames):
         texture = subject.texture[number].copy()
         assign_exact(pixels, kept_colors, kept_entries, indices[number], texture)

@@ -34,8 +34,10 @@ def estimate_score(frames: Bytes, image: IndexedImage) -> float:
 
 def measure_errors(frames: Bytes, image: IndexedImage) -> Doubles:
     """Shape (scales, 12): noise, its peaks, the shift of the mean and its peaks, each by axis."""
-    source = _planes(OKLAB.encode(_some_rows(frames)))
-    error = _planes(OKLAB.encode(image.palette).take(_some_rows(image.indices), axis=0)) - source
+    before = OKLAB.encode(_some_rows(frames))
+    after = OKLAB.encode(image.palette).take(_some_rows(image.indices), axis=0)
+    has_alpha = bool(before[..., 3].any() or after[..., 3].any())
+    source, error = _planes(before, has_alpha), _planes(after - before, has_alpha)
     rows = []
     source_square, error_square = _halved(source * source), _halved(error * error)
     for _ in range(_SCALES):
@@ -62,10 +64,10 @@ def _some_rows(frames: Bytes) -> Bytes:
     return strips.reshape(-1, *strips.shape[2:])
 
 
-def _planes(points: Floats) -> Floats:
+def _planes(points: Floats, has_alpha: bool) -> Floats:
     """(height, width, 4) to (3, height, width); with alpha, over black and over white."""
     planes = np.ascontiguousarray(points.transpose(2, 0, 1))
-    if not planes[3].any():
+    if not has_alpha:
         return planes[:3]
     grounds = np.array([1, 0, 0], np.float32)[:, None, None] * planes[3]
     return np.concatenate([planes[:3] + grounds, planes[:3] - grounds], axis=1)

@@ -10,6 +10,7 @@ from kquant.engine.fitting import (
     NO_COLORS,
     Palette,
     PaletteFit,
+    check_room,
     distinct,
     fill_up,
     fit_palette,
@@ -35,6 +36,9 @@ def quantize_frames(
     colors = distinct(pins, subject.some_colors)
     if len(colors) <= recipe.k:
         return index_exactly(subject.frames, colors[entry_order(colors)]), None
+    check_room(subject.histogram, pins, recipe.k)
+    if not len(subject.histogram.colors):  # nothing shows, and the one entry is a pin
+        return IndexedImage(pins, np.zeros(subject.frames.shape[:3], np.uint8)), None
     fit = fit_palette(subject.histogram, pins, recipe)
     image = map_frames(subject, fit.palette, recipe, refit=len(subject.frames) == 1)
     return _reordered(_fill_unused(image, subject, pins, recipe)), fit

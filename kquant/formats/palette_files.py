@@ -29,7 +29,7 @@ def read_text(text: str) -> list[Color]:
     if first.startswith("jasc-pal"):
         return _read_jasc(uncommented[1:])
     if first.startswith(("{", "[")):
-        return _read_json(text)
+        return _read_json(re.sub(r"(?m)^[ \t]*(//|#|;).*", "", text))
     if first.startswith((":root", "/*", "--")):
         return _read_css(text)
     if any("paint.net palette" in line.lower() for _, line in lines):

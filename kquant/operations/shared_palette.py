@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from kquant.engine.exact import entry_order
-from kquant.engine.fitting import NO_COLORS, distinct, fill_up, fit_palette
+from kquant.engine.fitting import NO_COLORS, check_room, distinct, fill_up, fit_palette
 from kquant.engine.histogram import Histogram, merge_histograms
 from kquant.engine.ladder import climb
 from kquant.engine.recipes import recipe_for
@@ -36,7 +36,10 @@ def fit_shared_palette(pictures: Iterable[Picture], options: Options) -> tuple[C
         knee = climb(histogram, some_colors, options.ks, recipe_for(options, k))[1]
         k = min(MAX_COLORS, knee.k + len(pins))
     colors = distinct(pins, some_colors)
-    if len(colors) > k:
+    check_room(histogram, pins, k)
+    if not len(histogram.colors):
+        colors = colors[:k]
+    elif len(colors) > k:
         # The palette will not be refitted to the dithering, so k-means gets longer.
         recipe = recipe_for(options, k)
         fit = fit_palette(histogram, pins, replace(recipe, iterations=3 * recipe.iterations))

@@ -13,7 +13,7 @@ TEXTS = {
     "row.hex": "#ff00ab, #000000, #123456",
     "gpl": "GIMP Palette\nName: Größe\nColumns: 4\n#\n255 0 171\tPink 2\n  0   0   0\n18 52 86 x\n",
     "pal": "JASC-PAL\n0100\n3\n255 0 171\n0 0 0\n18 52 86\n",
-    "json": '{"palette": [{"hex": "#ff00ab"}, {"hex": "#000000"},\n{"hex": "#123456"}]}\n',
+    "json": '// ink\n{"palette": [{"hex": "#ff00ab"}, {"hex": "#000000"},\n{"hex": "#123456"}]}\n',
     "css": ":root {\n  --a: #ff00ab; /* pink */\n  --b: black;\n  --c: #123456\n}\n",
 }
 HABITS = {

@@ -6,6 +6,8 @@ import tracemalloc
 import numpy as np
 import png
 import pytest
+from formats.makers import saved
+from PIL import Image, ImageSequence
 from support import photo_like, rgba_of, soft_disc
 
 import kquant
@@ -136,9 +138,6 @@ def test_gif_gets_one_clear_entry_or_the_background(photo):
 @pytest.mark.parametrize("format", ["GIF", "PNG", "WEBP"])
 @pytest.mark.parametrize("dither", DITHERS)
 def test_an_animation_keeps_its_format_and_does_not_flicker(format, dither):
-    from formats.makers import saved
-    from PIL import Image, ImageSequence
-
     frames = np.array([photo_like(48, 64) // 48 * 48] * 4)
     for number, frame in enumerate(frames):
         frame[10:20, 10 * number : 10 * number + 10] = (250, 60 * number, 9)
@@ -150,3 +149,19 @@ def test_an_animation_keeps_its_format_and_does_not_flicker(format, dither):
     assert len(np.unique(result.reshape(-1, 3), axis=0)) == 8
     is_still = (frames[1:] == frames[:-1]).all(axis=3)
     assert (result[1:][is_still] == result[:-1][is_still]).all()
+
+
+def test_a_clear_image_with_one_pinned_entry():
+    result = kquant.quantize(np.zeros((3, 3, 4), np.uint8), 1, pin="#123456")
+    assert result.palette.tolist() == [[18, 52, 86]]
+
+
+@pytest.mark.parametrize("k", [2, 32])
+def test_noise_in_a_still_scene_is_not_drawn_but_a_slow_fade_is(k):
+    frames = np.array([photo_like(48, 64)] * 30)
+    frames[1::2, :8] ^= 1
+    frames[:, 36:] = (np.arange(30) * 8)[:, None, None, None]
+    first, *others = map(Image.fromarray, frames)
+    result = kquant.quantize(saved(first, "PNG", save_all=True, append_images=others), k)
+    assert (result.indices[:, :8] != result.indices[0, :8]).mean() < 0.01
+    assert np.diff(result.palette[result.indices[[0, -1], 40:]].mean(axis=(1, 2, 3))) > 40

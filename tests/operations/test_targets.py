@@ -94,3 +94,9 @@ def test_tiny_images(shape, k):
     image = photo_like(*shape)
     assert len(kquant.quantize(image, k, max_size=2000).data) <= 2000
     assert kquant.quantize(image, quality=60).quality_estimate >= 60
+
+
+def test_the_estimate_copes_with_a_result_that_lost_its_alpha(photo):
+    half_clear = np.dstack([photo, np.indices(photo.shape[:2])[1] % 2 * 255]).astype(np.uint8)
+    with pytest.raises(QualityNotReachedError):
+        kquant.quantize(half_clear, 1, quality=50, pin="#123456")
