@@ -16,23 +16,23 @@ _FRAMES = 20
 
 
 def against_gifsicle(settings: Namespace) -> None:
-    """gifsicle reads only GIF, so both start from one GIF with 256 colours a frame."""
-    heading("animation", "k", "kquant", "its score", "gifsicle", "its score", "bytes ratio")
+    """gifsicle reads only GIF, so both start from one, with a palette a frame or one for all."""
+    heading("animation", "source palettes", *(f"k={k}" for k in settings.ks))
     source, ours, theirs = (settings.scratch / f"{name}.gif" for name in ("in", "ours", "theirs"))
-    for image, make in product(settings.images, (_screen_recording, _panning)):
-        first, *others = make(Image.open(image).convert("RGB"))
-        first.save(source, save_all=True, append_images=others, duration=80, loop=0)
+    for make, image, shared in product((_screen_recording, _panning), settings.images, (0, 1)):
+        frames = list(make(Image.open(image).convert("RGB")))
+        if shared:
+            palette = frames[-1].quantize(255)
+            frames = [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]
+        frames[0].save(source, save_all=True, append_images=frames[1:], duration=80, loop=0)
+        cells = []
         for k in settings.ks:
             run("kquant", "quantize", source, "-k", k, "-o", ours, "-f")
             run("gifsicle", "-O3", "--colors", k, source, "-o", theirs)
-            sizes = [path.stat().st_size for path in (ours, theirs)]
-            row(
-                f"{make.__name__.strip('_').replace('_', ' ')}, {image.stem}",
-                k,
-                *(f"{sizes[0]:,}", f"{_mean_score(source, ours):.1f}"),
-                *(f"{sizes[1]:,}", f"{_mean_score(source, theirs):.1f}"),
-                f"{sizes[0] / sizes[1]:.2f}",
-            )
+            gain = _mean_score(source, ours) - _mean_score(source, theirs)
+            cells.append(f"{gain:+.0f}, {ours.stat().st_size / theirs.stat().st_size:.3f}")
+        name = make.__name__.strip("_").replace("_", " ")
+        row(f"{name}, {image.stem}", "one" if shared else "one a frame", *cells)
 
 
 def _panning(photo: Image.Image) -> Iterator[Image.Image]:

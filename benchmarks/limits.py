@@ -7,7 +7,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from benchmarks.programs import cost, heading, need, paired, row, xargs_pngquant
 
@@ -52,23 +52,32 @@ def scaling(settings: Namespace) -> None:
 
 
 def icons(settings: Namespace) -> None:
-    """64×64 crops of the images; every second one is a disc with a soft edge."""
+    """64×64: crops of the images, every second one a soft disc; and shapes on a clear ground."""
     out = settings.scratch / "out"
     y, x = np.ogrid[-1:1:64j, -1:1:64j]
     disc = Image.fromarray((np.clip((1 - np.hypot(x, y)) * 16, 0, 1) * 255).astype(np.uint8))
     heading("icons", "k", "kquant", "pngquant", "ratio", "peak memory")
-    for count in (1_000, 10_000):
-        folder = settings.scratch / str(count)
-        files = []
-        for number, (path, icon) in enumerate(_crops(settings.images, count, 64, folder)):
+    for kind, count in product(("crops", "shapes"), (1_000, 10_000)):
+        folder = settings.scratch / f"{kind}-{count}"
+        for number, (path, crop) in enumerate(_crops(settings.images, count, 64, folder)):
             if number % 2:
-                icon.putalpha(disc)
-            icon.save(path)
-            files.append(path)
+                crop.putalpha(disc)
+            (crop if kind == "crops" else _shapes(number)).save(path)
         for k in settings.ks:
             ours = ["kquant", "quantize", folder, "-k", k, "--out-dir", out]
-            cells = paired(ours, xargs_pngquant(files, k, out), settings.runs, out)
-            row(f"{count:,}", k, *cells, f"{cost([*ours, '-f']).megabytes:.0f} MB")
+            theirs = xargs_pngquant(sorted(folder.iterdir()), k, out)
+            cells = paired(ours, theirs, settings.runs, out)
+            row(f"{count:,} {kind}", k, *cells, f"{cost([*ours, '-f']).megabytes:.0f} MB")
+
+
+def _shapes(seed: int) -> Image.Image:
+    random, image = np.random.default_rng(seed), Image.new("RGBA", (256, 256))
+    draw = ImageDraw.Draw(image)
+    for shape in (draw.rectangle, draw.ellipse, draw.rectangle):
+        corner = random.integers(0, 120, 2)
+        box = [*corner, *(corner + random.integers(50, 130, 2))]
+        shape(box, tuple(random.integers(0, 256, 3).tolist()))
+    return image.resize((64, 64), Image.Resampling.LANCZOS)
 
 
 def stack(settings: Namespace) -> None:

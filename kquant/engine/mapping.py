@@ -50,7 +50,8 @@ def map_frames(
         texture = subject.texture[number].copy()
         assign_exact(pixels, kept_colors, kept_entries, indices[number], texture)
         scene = Scene(pixels, texture, indices[number], recipe.space, axes, recipe.jobs)
-        if len(palette.flat) and recipe.dither == "auto":
+        # In an animated GIF most bytes go on text, so there its edges pay the bit price too.
+        if len(palette.flat) and recipe.dither == "auto" and not recipe.is_animated_gif:
             dithering.keep_edges_crisp(scene, colors)
         if number:
             _hold_still(scene, frames[number - 1], indices[number - 1], drawn, tolerance)

@@ -1,6 +1,7 @@
 """From frames to an indexed image: fit or take a palette, map the pixels, keep the promises."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -35,13 +36,13 @@ def quantize_frames(
     """The frames in exactly k colours, or unchanged where their colours and the pins fit in k."""
     colors = distinct(pins, subject.some_colors)
     if len(colors) <= recipe.k:
-        return index_exactly(subject.frames, colors[entry_order(colors)]), None
+        return _reordered(index_exactly(subject.frames, colors), recipe), None
     check_room(subject.histogram, pins, recipe.k)
     if not len(subject.histogram.colors):  # nothing shows, and the one entry is a pin
         return IndexedImage(pins, np.zeros(subject.frames.shape[:3], np.uint8)), None
     fit = fit_palette(subject.histogram, pins, recipe)
     image = map_frames(subject, fit.palette, recipe, refit=len(subject.frames) == 1)
-    return _reordered(_fill_unused(image, subject, pins, recipe)), fit
+    return _reordered(_fill_unused(image, subject, pins, recipe), recipe), fit
 
 
 def apply_palette(subject: Subject, colors: Bytes, recipe: Recipe, is_fitted: bool) -> IndexedImage:
@@ -88,7 +89,14 @@ def _fill_unused(
     return IndexedImage(palette, indices)
 
 
-def _reordered(image: IndexedImage) -> IndexedImage:
+def _reordered(image: IndexedImage, recipe: Recipe) -> IndexedImage:
     order = entry_order(image.palette)
+    if recipe.is_animated_gif:
+        # A frame's codes are as wide as its highest index, so frames of few entries get low ones.
+        urgency = np.zeros(len(order))
+        for before, frame in pairwise(image.indices):
+            is_drawn = np.bincount(frame[frame != before], minlength=len(order)) > 0
+            urgency += is_drawn / (1.0 + is_drawn.sum()) ** 4
+        order = order[np.argsort(-urgency[order], kind="stable")]
     kernels.renumber(image.indices.reshape(-1), np.argsort(order).astype(np.uint8))
     return IndexedImage(image.palette[order], image.indices)

@@ -129,7 +129,9 @@ def _compress_frame(
     if transparent is not None and not to_draw.all():
         # An unchanged pixel may be written as itself or as transparent, whichever LZW matches.
         masked = np.where(to_draw, patch, np.uint8(transparent))
-        trials = [(masked, patch), (masked, masked), (patch, masked)]
+        # But not as an index so high that every code would need another bit.
+        plain = np.where(patch < 1 << _code_size(masked), patch, masked)
+        trials = [(masked, plain), (masked, masked), (plain, masked)]
         for preferred, alternative in trials[: 1 if effort == "fast" else None]:
             frames.append(_Frame(transparent, _image_data(preferred, alternative)))
     return min(frames, key=lambda frame: len(frame.data))
@@ -141,6 +143,10 @@ def _unused_index(needed: Bytes) -> int | None:
     return int(unused[0]) if len(unused) else None
 
 
+def _code_size(indices: Bytes) -> int:
+    return max(2, int(indices.max()).bit_length())
+
+
 def _image_data(preferred: Bytes, alternative: Bytes) -> bytes:
-    code_size = max(2, int(max(preferred.max(), alternative.max())).bit_length())
+    code_size = max(_code_size(preferred), _code_size(alternative))
     return bytes([code_size]) + gif.make_sub_blocks(lzw_compress(preferred, alternative, code_size))

@@ -7,18 +7,17 @@ from kquant.engine.dial import Dial
 from kquant.engine.fitting import distinct
 from kquant.engine.images import IndexedImage
 from kquant.engine.quality import estimate_score
-from kquant.engine.recipes import Recipe, recipe_for
+from kquant.engine.recipes import Recipe
 from kquant.engine.sampling import sample_strips
 from kquant.engine.subject import Subject
 from kquant.errors import KquantError, QualityNotReachedError
 from kquant.formats.picture import Picture
-from kquant.operations.fitted import QuantizeResult, fitted, pins_of
+from kquant.operations.fitted import QuantizeResult, fitted, pins_of, recipe_of
 from kquant.options import Options
 
-# The strips hold a quarter of the image, within these numbers of pixels.
-_LEAST_STRIP_PIXELS, _MOST_STRIP_PIXELS = 80_000, 500_000
+# The strips hold a quarter of a small image and a twentieth of a large one.
+_LEAST_STRIP_PIXELS, _ENOUGH_STRIP_PIXELS = 80_000, 400_000
 _STRIP_SAMPLE = 10_000
-_STRIP_TRIALS = 3
 _FULL_TRIALS = 8
 
 
@@ -61,7 +60,7 @@ def meet_target(picture: Picture, subject: Subject, options: Options) -> Quantiz
         dial = Dial(options, min(fewest, options.max_colors), options.max_colors)
         result = _search(picture, subject, dial, target)
     else:
-        result = _trial(picture, subject, recipe_for(options, colors), options)
+        result = _trial(picture, subject, recipe_of(picture, options, colors), options)
         if colors > fewest and not (target.is_size and target.is_met(result)):
             lossy = _search(picture, subject, Dial(options, fewest, colors - 1), target)
             if len(lossy.data) < len(result.data) and (target.is_size or target.is_met(lossy)):
@@ -82,7 +81,8 @@ def meet_target(picture: Picture, subject: Subject, options: Options) -> Quantiz
 def _search(picture: Picture, subject: Subject, dial: Dial, target: _Target) -> QuantizeResult:
     """The result that meets the target most narrowly, or else comes nearest."""
     start, slope = dial.full - 1, 2 * target.slope / (target.most - target.least)
-    pixels = min(max(picture.pixel_count // 4, _LEAST_STRIP_PIXELS), _MOST_STRIP_PIXELS)
+    count = picture.pixel_count
+    pixels = max(min(count // 4, _ENOUGH_STRIP_PIXELS), count // 20, _LEAST_STRIP_PIXELS)
     frames = sample_strips(subject.frames, pixels)
     if (scale := subject.frames.size / frames.size) >= 2:
         strips = replace(subject, frames=frames, sample=min(subject.sample, _STRIP_SAMPLE))
@@ -92,7 +92,7 @@ def _search(picture: Picture, subject: Subject, dial: Dial, target: _Target) -> 
             result = _trial(part, strips, dial.recipe_at(position), dial.options)
             return target.miss(target.level(result, scale))
 
-        start, slope = dial.search(miss_on_strips, start, slope, _STRIP_TRIALS)
+        start, slope = dial.search(miss_on_strips, start, slope, trials=min(round(scale), 8))
 
     best: list[QuantizeResult] = []
     misses: dict[Recipe, float] = {}
