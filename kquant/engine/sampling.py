@@ -34,8 +34,8 @@ def sample_positions(frames: Bytes, count: int, seed: int) -> Positions:
 def sample_strips(frames: Bytes, pixels: int, rows: int | None = None) -> Bytes:
     """Evenly spread strips of whole rows, joined. They keep the patterns that compression finds."""
     count, height, width = frames.shape[:3]
-    # Unless told, enough strips to be typical, each thick enough for repeats from row to row.
-    rows = min(rows or min(max(pixels // (count * width * 24), 8), 32), height)
+    # Unless told, about as thick as deflate can look back, which leaves the most strips.
+    rows = min(rows or min(max(48_000 // width, 8), 32), height)
     strips = max(1, round(pixels / (count * width * rows)))
     if strips * rows >= height:
         return frames
