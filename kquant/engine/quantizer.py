@@ -41,6 +41,8 @@ def quantize_frames(
     if not len(subject.histogram.colors):  # nothing shows, and the one entry is a pin
         return IndexedImage(pins, np.zeros(subject.frames.shape[:3], np.uint8)), None
     fit = fit_palette(subject.histogram, pins, recipe)
+    if recipe.is_icon and recipe.dither == "auto" and len(colors) < 2 * recipe.k:
+        recipe = replace(recipe, dither="none")  # nearly every colour has an entry of its own
     image = map_frames(subject, fit.palette, recipe, refit=len(subject.frames) == 1)
     return _reordered(_fill_unused(image, subject, pins, recipe), recipe), fit
 

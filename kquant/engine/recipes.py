@@ -61,6 +61,7 @@ class Recipe:
     space: ColorSpace
     dither: Dither
     is_textbook: bool  # plain k-means, for the least squared error in RGB
+    is_icon: bool
     is_animated_gif: bool
     seed: int
     jobs: int | None
@@ -94,6 +95,7 @@ def recipe_for(
         space=RGB if options.space == "rgb" else OKLAB,
         dither=options.dither,
         is_textbook=is_textbook,
+        is_icon=effort is _FOR_ICONS,
         is_animated_gif=is_animated_gif,
         seed=options.seed,
         jobs=options.jobs,

@@ -62,6 +62,8 @@ def _principal_axes(scatter: Doubles) -> tuple[Doubles, Doubles]:
 
 def merge_closest(centers: Doubles, masses: Doubles, k: int, held: int = 0) -> Doubles:
     """Join the pairs that add least inertia until k are left. The first `held` stay in place."""
+    empty = (held + np.flatnonzero(masses[held:] == 0))[: len(centers) - k]
+    centers, masses = np.delete(centers, empty, axis=0), np.delete(masses, empty)
     if len(centers) == k:
         return centers
     centers, lightness = centers.copy(), 1 / np.maximum(masses, 1e-9)
