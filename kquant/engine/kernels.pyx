@@ -173,70 +173,76 @@ def texture(const uint8_t[:, :, ::1] rgba, Py_ssize_t top, Py_ssize_t bottom,
 
 def diffuse(image, options, strength, limit, pattern, palette_by_axis, uint32_t alike,
             Py_ssize_t top, Py_ssize_t bottom, scratch):
-    cdef scene c_image = as_scene(image)
-    cdef choices c_options = as_choices(options)
+    held = []
+    cdef scene c_image = as_scene(image, held)
+    cdef choices c_options = as_choices(options, held)
     cdef diffusion how
-    cdef point *buffer = <point *>floats(scratch)
-    how.strength = <point *>floats(strength)
-    how.limit = <point *>floats(limit)
+    cdef point *buffer = <point *>floats(scratch, held)
+    how.strength = <point *>floats(strength, held)
+    how.limit = <point *>floats(limit, held)
     how.alike = alike
-    how.pattern = floats(pattern)
-    how.palette_by_axis = NULL if palette_by_axis is None else floats(palette_by_axis)
+    how.pattern = floats(pattern, held)
+    how.palette_by_axis = NULL if palette_by_axis is None else floats(palette_by_axis, held)
     with nogil:
         diffuse_band(&c_image, &c_options, &how, top, bottom, buffer)
 
 
 def sweep(image, options, taps, Py_ssize_t top, Py_ssize_t bottom, scratch, totals):
-    cdef scene c_image = as_scene(image)
-    cdef choices c_options = as_choices(options)
-    cdef eye *c_taps = <eye *>floats(taps)
-    cdef point *buffer = <point *>floats(scratch)
-    cdef point *c_totals = NULL if totals is None else <point *>floats(totals)
+    held = []
+    cdef scene c_image = as_scene(image, held)
+    cdef choices c_options = as_choices(options, held)
+    cdef eye *c_taps = <eye *>floats(taps, held)
+    cdef point *buffer = <point *>floats(scratch, held)
+    cdef point *c_totals = NULL if totals is None else <point *>floats(totals, held)
     with nogil:
         sweep_band(&c_image, &c_options, c_taps, top, bottom, buffer, c_totals)
 
 
 def order(image, options, thresholds, int picks, float strength, Py_ssize_t top,
           Py_ssize_t bottom, scratch):
-    cdef scene c_image = as_scene(image)
-    cdef choices c_options = as_choices(options)
-    cdef float *c_thresholds = floats(thresholds)
-    cdef point *buffer = <point *>floats(scratch)
+    held = []
+    cdef scene c_image = as_scene(image, held)
+    cdef choices c_options = as_choices(options, held)
+    cdef float *c_thresholds = floats(thresholds, held)
+    cdef point *buffer = <point *>floats(scratch, held)
     with nogil:
         order_band(&c_image, &c_options, c_thresholds, picks, strength, top, bottom, buffer)
 
 
-cdef scene as_scene(image) except *:
+cdef scene as_scene(image, list held) except *:
     cdef scene fields
-    fields.rgba = octets(image.pixels)
-    fields.texture = octets(image.texture)
-    fields.indices = octets(image.indices)
+    fields.rgba = octets(image.pixels, held)
+    fields.texture = octets(image.texture, held)
+    fields.indices = octets(image.indices, held)
     fields.height, fields.width = image.indices.shape
-    fields.space = <color_space *>floats(image.space.table)
-    fields.weights = <point *>floats(image.weights)
+    fields.space = <color_space *>floats(image.space.table, held)
+    fields.weights = <point *>floats(image.weights, held)
     fields.axes = image.axes
     return fields
 
 
-cdef choices as_choices(options) except *:
+cdef choices as_choices(options, list held) except *:
     cdef choices fields
     fields.k = len(options.points)
-    fields.palette = <point *>floats(options.points)
-    fields.rivals = octets(options.rivals)
-    fields.rival_colors = floats(options.rival_points)
-    fields.bits = octets(options.bits)
+    fields.palette = <point *>floats(options.points, held)
+    fields.rivals = octets(options.rivals, held)
+    fields.rival_colors = floats(options.rival_points, held)
+    fields.bits = octets(options.bits, held)
     fields.lag = options.lag
     fields.bit_price = options.bit_price
-    fields.speckle = floats(options.speckle)
+    fields.speckle = floats(options.speckle, held)
     return fields
 
 
-# These two refuse an array of another type, or one that is not contiguous.
-cdef float *floats(array) except NULL:
+# These two refuse an array of another type, or one that is not contiguous. `held` keeps it
+# alive: an attribute may be made anew by another thread while the loop still reads the old one.
+cdef float *floats(array, list held) except NULL:
+    held.append(array)
     cdef const float[::1] flat = memoryview(array).cast("B").cast(array.dtype.char)
     return <float *>&flat[0]
 
 
-cdef uint8_t *octets(array) except NULL:
+cdef uint8_t *octets(array, list held) except NULL:
+    held.append(array)
     cdef const uint8_t[::1] flat = memoryview(array).cast("B").cast(array.dtype.char)
     return <uint8_t *>&flat[0]

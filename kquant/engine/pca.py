@@ -49,16 +49,6 @@ class Basis:
         rows += self.mean
         return rows
 
-    def leading(self, count: int) -> "Basis":
-        """The same basis with only its first `count` components."""
-        return Basis(
-            self.components[:count],
-            self.mean,
-            self.scale,
-            self.explained_variance[:count],
-            self.explained_variance_ratio[:count],
-        )
-
 
 def pca(
     rows: ArrayLike,

@@ -75,7 +75,6 @@ class Recipe:
     sweeps: int
     bit_price: float
     lag: int  # bits are counted against the pixel this far back
-    floor: float = 4000
 
 
 def recipe_for(

@@ -257,3 +257,19 @@ def test_ordered_dither(random):
         expected[y, x] = picks[int(64 * dithering.bayer(8)[y % 8, x % 8])]
     assert (expected != nearest_entries).mean() > 0.1
     assert (scene.indices == expected).mean() > 0.99
+
+
+def test_loops_keep_alive_the_arrays_that_they_read(random):
+    class Forgetful(Choices):
+        """As when two threads both fill a cached property, and one's array is dropped."""
+
+        rival_points = property(Choices.rival_points.func)
+        bits = property(Choices.bits.func)
+
+    scene, palette = make_scene(random, 200, has_alpha=False)
+    choices, results = make_choices(random, palette, lag=1), []
+    for each in (choices, Forgetful(**vars(choices))):
+        copy = replace(scene, indices=scene.indices.copy())
+        dithering.diffuse(copy, each, 0.8, np.full(4, 0.04), alike_levels=1)
+        results.append(copy.indices)
+    assert (results[0] == results[1]).all()
