@@ -115,10 +115,7 @@ class Options:
             "-n": self.components is not None,
             "--variance": self.variance is not None,
         }
-        for option, others in _CONTRADICTIONS.items():
-            for other in others:
-                if given[option] and given[other]:
-                    raise OptionError(f"{option} and {other} cannot be used together")
+        refuse_contradictions(given, _CONTRADICTIONS)
         if len(set(self.pin)) > self.max_colors:
             raise OptionError(f"--pin gives {len(self.pin)} colours, but -k is {self.max_colors}")
 
@@ -130,6 +127,13 @@ _CONTRADICTIONS = {
     "--max-size": ("-k auto",),
     "-n": ("--variance",),
 }
+
+
+def refuse_contradictions(given: dict[str, bool], excluded: dict[str, tuple[str, ...]]) -> None:
+    for option, others in excluded.items():
+        for other in others:
+            if given[option] and given[other]:
+                raise OptionError(f"{option} and {other} cannot be used together")
 
 
 def parse_format(name: str) -> Format:

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, replace
 
 from kquant.errors import OptionError
-from kquant.options import Options, parse_format
+from kquant.options import Options, parse_format, refuse_contradictions
 
 STREAM = "-"  # stdin as an input, stdout as an output
 
@@ -37,10 +37,7 @@ class Placement:
             "--format": options.format is not None,
             "--shared-palette": options.shared_palette,
         }
-        for option, others in _CONTRADICTIONS.items():
-            for other in others:
-                if given[option] and given[other]:
-                    raise OptionError(f"{option} and {other} cannot be used together")
+        refuse_contradictions(given, _CONTRADICTIONS)
         if self.in_place and command not in ("quantize", "elbow"):
             raise OptionError(f"{command} and --in-place cannot be used together")
         if command == "pca-stack" and (given["-o"] or not (given["--out-dir"] or self.dry_run)):

@@ -8,7 +8,7 @@ from kquant.batch.outcome import Outcome, Report
 from kquant.batch.placement import STREAM
 from kquant.batch.plan import Plan
 from kquant.cli.paint import Paint
-from kquant.cli.text import counted, decibels, printable, table
+from kquant.cli.text import counted, decibels, fidelity, printable, table
 
 Block = list[str]
 
@@ -96,7 +96,7 @@ def _pca_color(report: Report, paint: Paint) -> list[Block]:
     if report["kmeans_colors"] is not None:
         notes += _paragraph(
             f"k-means at the same bits a pixel, with {counted(report['kmeans_colors'], 'colour')}: "
-            f"{_fidelity(report['kmeans_psnr'])}."
+            f"{fidelity(report['kmeans_psnr'])}."
         )
     if report["colors"] is None:
         notes += _paragraph(
@@ -125,7 +125,7 @@ def _stats(report: Report, paint: Paint) -> list[Block]:
         )
     blocks = [
         table([list(fact) for fact in facts.items()], labels=2),
-        [f"Dominant colours ({_fidelity(report['psnr'])})", *_palette(report, paint)],
+        [f"Dominant colours ({fidelity(report['psnr'])})", *_palette(report, paint)],
         ["Bits in theory", *table(rows)],
     ]
     if against := report.get("against"):
@@ -142,7 +142,7 @@ def _stats(report: Report, paint: Paint) -> list[Block]:
 def _pca_stack(report: Report, paint: Paint) -> list[Block]:
     summary = [
         f"{counted(report['images'], 'image')} of {_dimensions(report)}, "
-        f"{counted(report['components'], 'component')}, {_fidelity(report['psnr'])}",
+        f"{counted(report['components'], 'component')}, {fidelity(report['psnr'])}",
         f"Variance kept: {report['variance_kept']:.2%}",
         "Files: " + ", ".join(f"{count:,} {status}" for status, count in report["files"].items()),
     ]
@@ -162,16 +162,12 @@ def _pca_stack(report: Report, paint: Paint) -> list[Block]:
 
 def _summary(report: Report, *facts: str) -> str:
     colors = [counted(report["colors"], "colour")] if report["colors"] else []
-    return ", ".join([_dimensions(report), *facts, *colors, _fidelity(report["psnr"])])
+    return ", ".join([_dimensions(report), *facts, *colors, fidelity(report["psnr"])])
 
 
 def _dimensions(report: Report) -> str:
     frames = report.get("frames", 1)
     return f"{report['width']}x{report['height']}" + (f", {frames:,} frames" if frames > 1 else "")
-
-
-def _fidelity(psnr: float | None) -> str:
-    return decibels(psnr) if psnr is None else f"PSNR {decibels(psnr)}"
 
 
 def _palette(report: Report, paint: Paint) -> Block:

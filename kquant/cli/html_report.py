@@ -8,11 +8,12 @@ from importlib.resources import files
 from string import Template
 
 import numpy as np
-from PIL import Image, ImageColor
+from PIL import Image
 
 from kquant.cli.html_thumbnails import Pair, to_webp
 from kquant.cli.html_thumbnails import Thumbnails as Thumbnails
 from kquant.cli.html_thumbnails import thumbnails as thumbnails
+from kquant.formats.colors import parse_color
 from kquant.operations.result import Report
 
 _STRIP_WIDTH = 128
@@ -111,7 +112,7 @@ def _strip(palette: list[Report]) -> str:
     """The palette as one row of pixels: an element a colour would be too many for 1,000 files."""
     if not palette:
         return ""
-    colors = np.array([[ImageColor.getcolor(entry["hex"], "RGBA") for entry in palette]], np.uint8)
+    colors = np.array([[parse_color(entry["hex"]) for entry in palette]], np.uint8)
     row = Image.fromarray(colors).resize((_STRIP_WIDTH, 1), Image.Resampling.NEAREST)
     return f'<img class="strip" loading="lazy" alt="palette" src="{_uri(to_webp(row))}">'
 

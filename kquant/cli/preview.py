@@ -8,6 +8,7 @@ from PIL import Image
 from kquant.cli import views
 from kquant.cli.preview_layout import GAP, captioned, column, framed, grid, note, padded, title
 from kquant.cli.preview_stack import stack_sheet
+from kquant.cli.text import counted, fidelity
 from kquant.engine.images import OPAQUE, Bytes, IndexedImage
 from kquant.engine.metrics import shares
 from kquant.engine.rebuild import to_levels, with_alpha
@@ -45,7 +46,7 @@ def draw_preview(result: Result | StackResult) -> bytes:
 def _comparison(result: Result) -> Image.Image:
     source = result.source
     columns, size = _arrangement(result, _PANEL, 2)
-    details = f"{_quality(result.psnr)}, {len(result.data):,} bytes as {result.format.upper()}"
+    details = f"{fidelity(result.psnr)}, {len(result.data):,} bytes as {result.format.upper()}"
     panels = [
         _original(result, views.scaled(source.frames, size)),
         captioned(views.scaled(result.image, size), _heading(result), details),
@@ -71,7 +72,7 @@ def _elbow_steps(result: ElbowResult) -> Image.Image:
         knee = "the knee" if result.knee_is_clear else "chosen; no clear knee"
         about = "about " if result.bytes_estimated else ""
         heading = f"k = {k} ({knee})" if k == result.knee else f"k = {k}"
-        details = f"{_quality(point.psnr)}, {about}{point.bytes:,} bytes, undithered"
+        details = f"{fidelity(point.psnr)}, {about}{point.bytes:,} bytes, undithered"
         panel = captioned(Image.fromarray(image.to_rgba()[0]), heading, details)
         panels.append(column([panel, _strip(point.palette, max(size[0], 256) + 2, 16)], 4))
     return grid(panels, columns)
@@ -110,12 +111,7 @@ def _original(result: Result, view: Image.Image) -> Image.Image:
 def _heading(result: Result) -> str:
     if isinstance(result, PcaColorResult):
         return f"{result.components} of 3 components"
-    colors = len(result.palette)
-    return f"{colors} colour{'s' * (colors != 1)}"
-
-
-def _quality(psnr: float | None) -> str:
-    return "lossless" if psnr is None else f"PSNR {psnr:.1f} dB"
+    return counted(len(result.palette), "colour")
 
 
 def _legends(result: Result, width: int) -> list[Image.Image]:

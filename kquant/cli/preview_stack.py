@@ -5,6 +5,7 @@ from PIL import Image
 
 from kquant.cli import views
 from kquant.cli.preview_layout import column, framed, grid, note, title
+from kquant.cli.text import fidelity
 from kquant.engine.images import OPAQUE, Bytes, Doubles
 from kquant.engine.rebuild import to_levels, with_alpha
 from kquant.operations.pca_stack import StackResult
@@ -37,7 +38,7 @@ def stack_sheet(result: StackResult) -> Image.Image:
         pairs.append(tile(result.reconstruction(index), "rebuilt"))
 
     count = len(basis.components)
-    quality = "lossless" if result.psnr is None else f"PSNR {result.psnr:.1f} dB"
+    quality = fidelity(result.psnr)
     summary = (
         f"{count} component{'s' * (count != 1)}, {result.variance_kept:.1%} of the variance, "
         f"{quality}"

@@ -29,6 +29,10 @@ def decibels(psnr: float | None) -> str:
     return "lossless" if psnr is None else f"{psnr:.1f} dB"
 
 
+def fidelity(psnr: float | None) -> str:
+    return decibels(psnr) if psnr is None else f"PSNR {decibels(psnr)}"
+
+
 def table(rows: list[list[str]], labels: int = 0) -> list[str]:
     """Indented columns: the first `labels` to the left, the others to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

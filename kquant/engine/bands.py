@@ -10,8 +10,6 @@ Value = TypeVar("Value")
 
 # Small enough for a piece's float arrays to stay in the cache.
 _CHUNK = 1 << 15
-# For passes so quick that a thread needs this many pixels to be worth starting.
-LARGE_CHUNK = 1 << 20
 
 
 def chunks(count: int, size: int = _CHUNK) -> list[slice]:

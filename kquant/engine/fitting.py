@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from kquant.engine import standouts, starts
 from kquant.engine.histogram import Histogram
 from kquant.engine.images import OPAQUE, Bytes, Doubles, Floats, pack, unpack
-from kquant.engine.kmeans import Clustering, lloyd
+from kquant.engine.kmeans import Clustering, lloyd, restarted
 from kquant.engine.nearest import nearest, sums_by_label
 from kquant.engine.recipes import Recipe
 from kquant.engine.spaces import ColorSpace
@@ -136,13 +136,11 @@ def cluster(points: Floats, weights: Doubles, k: int, recipe: Recipe) -> Cluster
         # A split can cut through a natural cluster. Splitting too far and merging back mends it.
         wide = lloyd(points, weights, start, recipe.iterations // 2, TOLERANCE)
         start = starts.merge_closest(wide.centers, wide.masses(weights), k)
-    best = lloyd(points, weights, start, recipe.iterations, TOLERANCE)
-    for run in range(1, recipe.restarts):
-        random = np.random.default_rng([recipe.seed, run])
-        start = starts.kmeans_plus_plus(points, weights, k, random)
-        fit = lloyd(points, weights, start, 4 * recipe.iterations, TOLERANCE)
-        best = min(best, fit, key=lambda each: each.inertia)
-    return best
+    first = lloyd(points, weights, start, recipe.iterations, TOLERANCE)
+    draw, iterations = starts.kmeans_plus_plus, 4 * recipe.iterations
+    return restarted(
+        first, points, weights, draw, recipe.restarts, recipe.seed, iterations, TOLERANCE
+    )
 
 
 def distinct(*groups: Bytes) -> Bytes:

@@ -10,13 +10,12 @@ import numpy as np
 
 from kquant.engine.bands import chunks, in_parallel
 from kquant.engine.images import OPAQUE, Bytes, Floats
-from kquant.engine.spaces import ColorSpace
+from kquant.engine.spaces import LUMINANCE, ColorSpace
 
 _NODES = np.linspace(0, 255, 18).astype(np.uint8)
 # Brightness counts for more than hue, so that it is the last thing to give way.
 _BRIGHTNESS_WEIGHT = 6
 _ROUNDS = 60
-_LUMA = np.array([0.2126, 0.7152, 0.0722])
 
 
 def clip_to_palette(pixels: Bytes, palette: Bytes, space: ColorSpace, jobs: int | None) -> Bytes:
@@ -51,7 +50,7 @@ def clip_to_palette(pixels: Bytes, palette: Bytes, space: ColorSpace, jobs: int 
 @lru_cache(maxsize=2)
 def _shifts_at_nodes(palette: bytes, space: ColorSpace) -> Floats:
     """Shape (3, nodes³): from each colour of a grid to the hull, by pairwise Frank-Wolfe steps."""
-    metric = np.vstack([_BRIGHTNESS_WEIGHT * _LUMA, np.eye(3)[::2] - _LUMA])
+    metric = np.vstack([_BRIGHTNESS_WEIGHT * LUMINANCE, np.eye(3)[::2] - LUMINANCE])
     entries = space.levels[np.frombuffer(palette, np.uint8).reshape(-1, 4)[:, :3]] @ metric.T
     grid = space.levels[np.array(list(product(_NODES, repeat=3)))] @ metric.T
     rows = np.arange(len(grid))

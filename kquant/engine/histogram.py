@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kquant.engine import kernels
-from kquant.engine.bands import LARGE_CHUNK, chunks, in_parallel
+from kquant.engine.bands import chunks, in_parallel
 from kquant.engine.images import Bytes, Doubles, Words, pack, unpack
 from kquant.engine.sampling import sample_positions
 from kquant.engine.texture import FLAT, importance_by_level
@@ -15,6 +15,7 @@ _SPREAD = sum(((np.arange(256) >> bit) & 1) << (4 * bit) for bit in range(8))
 _CODES = np.array([_SPREAD << shift for shift in (1, 2, 0, 3)], np.uint32)
 _CELL_SHIFT = 16  # leaves four bits a channel
 _FEW_COLORS = 10  # pixels a colour
+_PIXELS_A_THREAD = 1 << 21  # counting is too quick for fewer to be worth one
 
 
 class Histogram(NamedTuple):
@@ -31,23 +32,34 @@ def sample_histogram(
     pixels: Bytes, texture: Bytes, size: int, seed: int, jobs: int | None
 ) -> Histogram:
     """Of about `size` pixels, or of more where they hold few colours."""
-    histogram = _sample(pixels, texture, size, seed, jobs)
+    clear_count = texture.size - int(np.count_nonzero(pack(pixels)))
+    coarse = (
+        _count_cells(pixels.reshape(-1, 4), clear_count, jobs)
+        if size + clear_count < texture.size
+        else None
+    )
+    histogram = _sample(pixels, texture, size, seed, clear_count, coarse)
     # Most of a screenshot is ground, which leaves too little of the sample for its text.
-    if size < texture.size and len(histogram.colors) < size / _FEW_COLORS:
-        return _sample(pixels, texture, _FEW_COLORS * size, seed, jobs)
+    if coarse and len(histogram.colors) < size / _FEW_COLORS:
+        return _sample(pixels, texture, _FEW_COLORS * size, seed, clear_count, coarse)
     return histogram
 
 
-def _sample(pixels: Bytes, texture: Bytes, size: int, seed: int, jobs: int | None) -> Histogram:
-    """Reweighted by a coarse count of every pixel, so that no small region is missed."""
+def _sample(
+    pixels: Bytes,
+    texture: Bytes,
+    size: int,
+    seed: int,
+    clear_count: int,
+    coarse: tuple[Words, Words] | None,
+) -> Histogram:
+    """Reweighted by a `coarse` count of every pixel, so that no small region is missed."""
     positions = sample_positions(pixels, size, seed)
     colors = unpack(pack(pixels).ravel()[positions])
     levels = texture.ravel()[positions]
     counts = np.ones(len(colors))
-    clear_count = texture.size - int(np.count_nonzero(pack(pixels)))
-    if len(colors) + clear_count < texture.size:
-        totals, examples = _count_cells(pixels.reshape(-1, 4), jobs)
-        totals[0] -= clear_count
+    if coarse and len(colors) + clear_count < texture.size:
+        totals, examples = coarse
         cells = _codes(colors) >> _CELL_SHIFT
         sampled = np.bincount(cells, minlength=len(totals))
         missed = np.flatnonzero((sampled == 0) & (totals > 0) & (examples != 0))
@@ -59,16 +71,18 @@ def _sample(pixels: Bytes, texture: Bytes, size: int, seed: int, jobs: int | Non
     return _group(colors, sums, clear_count)
 
 
-def _count_cells(pixels: Bytes, jobs: int | None) -> tuple[Words, Words]:
-    """For each coarse cell of colour, its pixels and one of its colours."""
+def _count_cells(pixels: Bytes, clear_count: int, jobs: int | None) -> tuple[Words, Words]:
+    """For each coarse cell of colour, its visible pixels and one of its colours."""
 
     def count(chunk: slice) -> Words:
         found = np.zeros((2, 1 << 16), np.uint32)
         kernels.cells(pixels[chunk], _CODES >> np.uint32(_CELL_SHIFT), found[0], found[1])
         return found
 
-    parts = np.array(in_parallel(count, chunks(len(pixels), LARGE_CHUNK * 2), jobs))
-    return parts[:, 0].sum(axis=0, dtype=np.uint32), parts[:, 1].max(axis=0)
+    parts = np.array(in_parallel(count, chunks(len(pixels), _PIXELS_A_THREAD), jobs))
+    totals = parts[:, 0].sum(axis=0, dtype=np.uint32)
+    totals[0] -= clear_count
+    return totals, parts[:, 1].max(axis=0)
 
 
 def merge_histograms(first: Histogram, second: Histogram, size: int) -> Histogram:

@@ -1,5 +1,6 @@
 """Weighted k-means in any dimension."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -80,9 +81,24 @@ def kmeans(
         raise KquantError(f"init must be split, k-means++, random or centres, not {method!r}")
     best = lloyd(data, masses, first, max_iterations, tolerance)
     draw = starts.random_points if method == "random" else starts.kmeans_plus_plus
-    for run in range(1, restarts):
-        start = draw(data, masses, k, np.random.default_rng([seed, run]))
-        fit = lloyd(data, masses, start, max_iterations, tolerance)
+    return restarted(best, data, masses, draw, restarts, seed, max_iterations, tolerance)
+
+
+def restarted(
+    first: Clustering,
+    points: Points,
+    weights: Doubles,
+    draw: "Callable[[Points, Doubles, int, np.random.Generator], Doubles]",
+    runs: int,
+    seed: int,
+    max_iterations: int,
+    tolerance: float,
+) -> Clustering:
+    """The best of `runs` runs: `first`, and others from the starts that `draw` gives."""
+    best = first
+    for run in range(1, runs):
+        start = draw(points, weights, len(first.centers), np.random.default_rng([seed, run]))
+        fit = lloyd(points, weights, start, max_iterations, tolerance)
         best = min(best, fit, key=lambda each: each.inertia)
     return best
 

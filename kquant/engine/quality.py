@@ -39,8 +39,8 @@ def measure_errors(frames: Bytes, image: IndexedImage) -> Doubles:
     has_alpha = bool(before[..., 3].any() or after[..., 3].any())
     source, error = _planes(before, has_alpha), _planes(after - before, has_alpha)
     rows = []
-    source_square, error_square = _halved(source * source), _halved(error * error)
     for _ in range(_SCALES):
+        source_square, error_square = _halved(source * source), _halved(error * error)
         source, error = _halved(source), _halved(error)
         # Blocks are 4×4 pixels of the scale before this halving.
         mean, shift = _halved(source), _halved(error)
@@ -54,7 +54,6 @@ def measure_errors(frames: Bytes, image: IndexedImage) -> Doubles:
                 np.square(np.square(values)).mean(axis=(1, 2)) ** 0.25,
             ]
         rows.append(row)
-        source_square, error_square = _halved(source * source), _halved(error * error)
     return np.array(rows, np.float64).reshape(_SCALES, -1)
 
 

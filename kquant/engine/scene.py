@@ -27,7 +27,7 @@ def _even_weights() -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """One frame. The loops fill `indices` wherever `texture` is not LOCKED."""
+    """One frame. The loops fill `indices` wherever `texture` is not LOCKED or CRISP."""
 
     pixels: Bytes  # (height, width, 4)
     texture: Bytes  # (height, width)

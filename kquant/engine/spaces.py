@@ -13,8 +13,12 @@ import numpy as np
 from kquant.engine import kernels
 from kquant.engine.images import Bytes, Doubles, Floats
 
-_CODES = np.arange(256) / 255
-_LIGHT = np.where(_CODES <= 0.04045, _CODES / 12.92, ((_CODES + 0.055) / 1.055) ** 2.4)
+
+def srgb_to_linear(levels: Doubles) -> Doubles:
+    return np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
+
+
+_LIGHT = srgb_to_linear(np.arange(256) / 255)
 
 # Björn Ottosson's Oklab: linear sRGB to cone responses, and their cube roots to L, a and b.
 _OKLAB_CONES = np.array(
@@ -112,5 +116,5 @@ def oklab(red_green: float, yellow_blue: float) -> ColorSpace:
 OKLAB = oklab(1.2, 1.4)
 RGB = ColorSpace(np.arange(256.0), np.eye(3), np.eye(3))
 # Linear light, in which dithered pixels really mix: luminance, and two lighter colour differences.
-_LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
-LIGHT = ColorSpace(_LIGHT, np.eye(3), np.vstack([_LUMINANCE, (np.eye(3)[::2] - _LUMINANCE) / 4]))
+LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
+LIGHT = ColorSpace(_LIGHT, np.eye(3), np.vstack([LUMINANCE, (np.eye(3)[::2] - LUMINANCE) / 4]))

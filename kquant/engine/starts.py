@@ -66,7 +66,7 @@ def merge_closest(centers: Doubles, masses: Doubles, k: int, held: int = 0) -> D
     centers, masses = np.delete(centers, empty, axis=0), np.delete(masses, empty)
     if len(centers) == k:
         return centers
-    centers, lightness = centers.copy(), 1 / np.maximum(masses, 1e-9)
+    lightness = 1 / np.maximum(masses, 1e-9)
     lightness[:held] = 0
     alive = np.ones(len(centers), bool)
     costs = squared_distances(centers)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kquant.engine.images import Bytes, Doubles, Floats
+from kquant.engine.spaces import srgb_to_linear
 from kquant.errors import KquantError
 from kquant.formats.pixels import Samples, bands
 
@@ -105,7 +106,7 @@ def _linear_levels(space: ColorSpace, white: int) -> Floats:
     levels = np.arange(white + 1) / white
     if not space.is_full_range:
         levels = np.clip((levels * 255 - 16) / 219, 0, 1)
-    return (levels**space.gamma if space.gamma else _srgb_to_linear(levels)).astype(np.float32)
+    return (levels**space.gamma if space.gamma else srgb_to_linear(levels)).astype(np.float32)
 
 
 @lru_cache(maxsize=8)
@@ -120,12 +121,8 @@ def _encode(linear: Floats) -> Bytes:
 
 @cache
 def _srgb_by_linear_step() -> Bytes:
-    thresholds = _srgb_to_linear((np.arange(255) + 0.5) / 255) * _LINEAR_STEPS
+    thresholds = srgb_to_linear((np.arange(255) + 0.5) / 255) * _LINEAR_STEPS
     return np.searchsorted(thresholds, np.arange(_LINEAR_STEPS + 1)).astype(np.uint8)
-
-
-def _srgb_to_linear(levels: Doubles) -> Doubles:
-    return np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
 
 
 @lru_cache(maxsize=8)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from kquant.engine.bands import chunks
 from kquant.engine.images import Bytes, pack, unpack
 from kquant.formats.pillow_settings import quiet_pillow
 
@@ -76,7 +77,6 @@ def turn_upright(frames: Bytes, orientation: int) -> Bytes:
     count, height, width = turned.shape
     upright = np.empty((count, width, height), np.uint32)
     # Reading down whole columns would miss the cache on every pixel.
-    for top in range(0, height, _ROWS_AT_ONCE):
-        rows = slice(top, top + _ROWS_AT_ONCE)
+    for rows in chunks(height, _ROWS_AT_ONCE):
         upright[:, :, rows] = turned[:, rows].swapaxes(1, 2)
     return unpack(upright)

@@ -5,13 +5,13 @@ import re
 import struct
 from collections.abc import Callable, Iterable
 
+from kquant.engine.images import OPAQUE
 from kquant.errors import KquantError
 from kquant.formats.colors import parse_color, to_hex
 from kquant.options import Color
 
 Lines = list[tuple[int, str]]
 
-_OPAQUE = 255
 _ACT_TABLE_BYTES, _ACT_NO_INDEX = 768, 0xFFFF
 
 
@@ -42,7 +42,7 @@ def read_act(data: bytes) -> list[Color]:
         raise KquantError(f"an .act file has 768 or 772 bytes, not {len(data):,}")
     count, clear = struct.unpack(">HH", data[_ACT_TABLE_BYTES:] or b"\x01\x00\xff\xff")
     entries = list(struct.iter_unpack("BBB", data[:_ACT_TABLE_BYTES]))[: count or None]
-    return [(r, g, b, 0 if n == clear else _OPAQUE) for n, (r, g, b) in enumerate(entries)]
+    return [(r, g, b, 0 if n == clear else OPAQUE) for n, (r, g, b) in enumerate(entries)]
 
 
 def _each_line(lines: Lines, read: Callable[[str], list[Color]]) -> list[Color]:
@@ -70,7 +70,7 @@ def _decimal_color(line: str, channels: int) -> list[Color]:
     words = re.split(r"[\s,;]+", line)[:channels]
     if len(words) < channels or not all(re.fullmatch("[0-9]{1,3}", word) for word in words):
         raise KquantError(f"{line!r} is not {channels} whole numbers from 0 to 255")
-    red, green, blue, alpha = [*map(int, words), _OPAQUE][:4]
+    red, green, blue, alpha = [*map(int, words), OPAQUE][:4]
     if max(red, green, blue, alpha) > 255:
         raise KquantError(f"{line!r} has a number above 255")
     return [(red, green, blue, alpha)]
@@ -140,7 +140,7 @@ def _write_jasc(colors: list[Color]) -> bytes:
 
 
 def _write_act(colors: list[Color]) -> bytes:
-    clear = [number for number, color in enumerate(colors) if color[3] != _OPAQUE]
+    clear = [number for number, color in enumerate(colors) if color[3] != OPAQUE]
     if len(clear) > 1 or any(colors[number][3] for number in clear):
         raise KquantError(
             ".act holds one fully transparent colour and no partly transparent one; "
@@ -164,7 +164,7 @@ def _write_css(colors: list[Color]) -> bytes:
 
 
 def _channels_needed(colors: list[Color]) -> int:
-    return 3 if all(color[3] == _OPAQUE for color in colors) else 4
+    return 3 if all(color[3] == OPAQUE for color in colors) else 4
 
 
 def _join_lines(lines: Iterable[str], ending: str = "\n") -> bytes:

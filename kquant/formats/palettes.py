@@ -67,22 +67,14 @@ def _read_file(name: str) -> list[Color]:
 
 def _read_image(data: bytes) -> list[Color]:
     """An indexed image's table, or any other's colours in the order that they first appear."""
-    import numpy as np
-
-    from kquant.engine.images import pack, unpack
+    from kquant.engine.exact import first_colors
     from kquant.formats.decode import load, read_color_table
-    from kquant.formats.pixels import bands
 
     table = read_color_table(data)
     if table is None:
-        words = pack(load(data).frames).ravel()
-        seen = words[:0]
-        for band in bands(len(words), 1):
-            candidates = np.concatenate([seen, words[band]])
-            seen = candidates[np.sort(np.unique(candidates, return_index=True)[1])]
-            if len(seen) > MAX_COLORS:
-                raise KquantError(f"the image has over {MAX_COLORS} colours; quantize it first")
-        table = unpack(seen)
+        table = first_colors(load(data).frames, MAX_COLORS + 1)
+        if len(table) > MAX_COLORS:
+            raise KquantError(f"the image has over {MAX_COLORS} colours; quantize it first")
     return [(red, green, blue, alpha) for red, green, blue, alpha in table.tolist()]
 
 

@@ -1,12 +1,12 @@
 """Samples of any layout to RGBA, a band of rows at a time so that no temporary is large."""
 
-from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
+from kquant.engine.bands import chunks
 from kquant.engine.images import OPAQUE, Bytes
 
 Samples = NDArray[np.uint8] | NDArray[np.uint16]
@@ -18,9 +18,8 @@ _LEAST_OPAQUE_WORD = np.uint32(OPAQUE << 24)
 _LEAST_VISIBLE_WORD = np.uint32(1 << 24)
 
 
-def bands(height: int, width: int) -> Iterator[slice]:
-    step = max(1, _BAND_PIXELS // width)
-    return (slice(top, min(top + step, height)) for top in range(0, height, step))
+def bands(height: int, width: int) -> list[slice]:
+    return chunks(height, max(1, _BAND_PIXELS // width))
 
 
 @cache

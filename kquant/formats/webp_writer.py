@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, WebPImagePlugin
 
 from kquant.engine.bands import in_parallel
-from kquant.engine.images import OPAQUE, Bytes, IndexedImage, pack, unpack
+from kquant.engine.images import OPAQUE, Bytes, IndexedImage
 from kquant.formats import webp_chunks as webp
 from kquant.formats.animation import Box, bounding_box, changes, check_timing, ticks
 from kquant.formats.picture import Metadata
@@ -52,7 +52,7 @@ def _make_frame(image: IndexedImage | Bytes, number: int, effort: Effort) -> _Fr
     box = bounding_box(changed, align=2)
     patch, changed = frames[number][box.area], changed[box.area]
     if isinstance(image, IndexedImage):
-        patch = unpack(pack(image.palette)[patch])
+        patch = IndexedImage(image.palette, patch).to_rgba()
     options = [_Frame(box, _DO_NOT_BLEND, _bitstream(patch, effort))]
     # Blending can only cover a pixel, never make it more transparent.
     if not changed.all() and (patch[changed, 3] == OPAQUE).all():

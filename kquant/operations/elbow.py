@@ -1,6 +1,6 @@
 """`elbow`: error and size against k, and the image at the knee."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from kquant.formats.encode import encode
 from kquant.formats.picture import Metadata, Picture
 from kquant.operations.fitted import QuantizeResult, fitted, recipe_of, subject_of
 from kquant.operations.preparing import output_format, prepare
-from kquant.operations.result import Report, index_bits
+from kquant.operations.result import Report, index_bits, rounded_psnr
 from kquant.options import Effort, Options
 
 # Above the first number of pixels, the curve is measured on strips that hold the second.
@@ -52,7 +52,7 @@ class ElbowResult(QuantizeResult):
             {
                 "k": point.k,
                 "inertia": float(f"{point.inertia:.7g}"),
-                "psnr": None if point.psnr is None else round(point.psnr, 2),
+                "psnr": rounded_psnr(point.psnr),
                 "bits_per_pixel": index_bits(len(point.palette)),
                 "bytes": point.bytes,
             }
@@ -69,9 +69,8 @@ def elbow(picture: Picture, options: Options) -> ElbowResult:
     rungs, knee = climb(subject.histogram, subject.some_colors, options.ks, recipe)
     is_estimated = picture.pixel_count > _MOST_PIXELS_MEASURED
     frames = sample_strips(subject.frames, _STRIP_PIXELS) if is_estimated else subject.frames
-    one_thread = replace(recipe, jobs=1)
     curve = in_parallel(
-        lambda rung: _measure(rung, frames, picture, options, one_thread), rungs, options.jobs
+        lambda rung: _measure(rung, frames, picture, options, recipe), rungs, options.jobs
     )
     result = fitted(picture, subject, recipe_of(picture, options, knee.k), options)
     return ElbowResult(

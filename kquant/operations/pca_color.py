@@ -12,10 +12,11 @@ from kquant.engine.pca import Basis, pca
 from kquant.engine.rebuild import to_levels, with_alpha
 from kquant.engine.sampling import sample_pixels
 from kquant.errors import OptionError
-from kquant.formats.encode import check_size, default_format
+from kquant.formats.encode import check_size
 from kquant.formats.picture import Picture
+from kquant.operations.preparing import output_format
 from kquant.operations.quantize import quantize
-from kquant.operations.result import Report, Result, bit_sizes, index_bits
+from kquant.operations.result import Report, Result, bit_sizes, index_bits, rounded_psnr
 from kquant.options import MAX_COLORS, Options
 
 DEFAULT_COMPONENTS = 1
@@ -48,7 +49,7 @@ class PcaColorResult(Result):
             "components": self.components,
             "axes": (np.round(self.basis.components, 6) + 0.0).tolist(),  # + 0.0 clears -0.0
             "explained_variance_ratio": np.round(self.basis.explained_variance_ratio, 8).tolist(),
-            "kmeans_psnr": round(rival.psnr, 2) if rival and rival.psnr is not None else None,
+            "kmeans_psnr": rounded_psnr(rival.psnr) if rival else None,
             "kmeans_colors": rival.options.max_colors if rival else None,
         }
 
@@ -75,7 +76,7 @@ def pca_color(picture: Picture, options: Options) -> PcaColorResult:
     count = DEFAULT_COMPONENTS if options.components is None else options.components
     if count > _CHANNELS:
         raise OptionError(f"-n must be 1, 2 or 3, as a colour has three channels, not {count}")
-    format = options.format or default_format(picture.format, len(picture.frames))
+    format = output_format(picture, options)
     check_size(format, picture.width, picture.height)
     basis = color_basis(picture, options)
     if count == 1:

@@ -16,7 +16,7 @@ from kquant.engine.rebuild import to_levels, with_alpha
 from kquant.errors import KquantError
 from kquant.formats.encode import check_size, encode
 from kquant.formats.picture import Header, Metadata, Picture
-from kquant.operations.result import Report
+from kquant.operations.result import Report, rounded_psnr
 from kquant.options import MAX_COLORS, Format, Options
 
 DEFAULT_VARIANCE = 0.95
@@ -98,7 +98,7 @@ class StackResult:
             "components": len(self.basis.components),
             "variance_kept": round(self.variance_kept, 8),
             "explained_variance_ratio": np.round(self.basis.explained_variance_ratio, 8).tolist(),
-            "psnr": None if self.psnr is None else round(self.psnr, 2),
+            "psnr": rounded_psnr(self.psnr),
             "bits": self._bits(),
         }
 

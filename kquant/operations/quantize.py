@@ -10,7 +10,7 @@ from kquant.engine.recipes import recipe_for
 from kquant.engine.subject import subject_for
 from kquant.errors import KquantError
 from kquant.formats.picture import Picture
-from kquant.operations.fitted import QuantizeResult, fitted, pins_of, recipe_of, subject_of
+from kquant.operations.fitted import QuantizeResult, fitted, recipe_of, subject_of
 from kquant.operations.preparing import (
     as_array,
     check_gif_can_hold,
@@ -26,21 +26,19 @@ def quantize(picture: Picture, options: Options) -> QuantizeResult:
     if options.palette is not None:
         return QuantizeResult(picture, _in_given_palette(picture, options), options)
     subject = subject_of(picture, options)
-    recipe = recipe_of(picture, options, options.max_colors)
     if options.k == "auto":
         from kquant.engine.ladder import climb
 
         k = climb(
             subject.histogram, subject.some_colors, options.ks, recipe_for(options, options.ks[-1])
         )[1].k
-        if options.pin:  # they come on top, as the curve knows nothing of them
-            k = min(MAX_COLORS, k + len(pins_of(options)))
+        k = min(MAX_COLORS, k + len(options.pin))  # the curve knows nothing of pins
         return replace(fitted(picture, subject, recipe_of(picture, options, k), options), knee=k)
     if options.max_size is not None or options.quality is not None:
         from kquant.operations.targets import meet_target
 
         return meet_target(picture, subject, options)
-    return fitted(picture, subject, recipe, options)
+    return fitted(picture, subject, recipe_of(picture, options, options.max_colors), options)
 
 
 def _in_given_palette(picture: Picture, options: Options) -> IndexedImage:

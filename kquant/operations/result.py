@@ -10,9 +10,10 @@ from kquant.engine import metrics
 from kquant.engine.images import OPAQUE, Bytes, IndexedImage
 from kquant.errors import KquantError
 from kquant.formats.colors import hex_codes
-from kquant.formats.encode import default_format, encode, strip_metadata
+from kquant.formats.encode import encode, strip_metadata
 from kquant.formats.files import write_atomically
 from kquant.formats.picture import Picture
+from kquant.operations.preparing import output_format
 from kquant.options import Format, Options, parse_format
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class Result:
 
     @property
     def format(self) -> Format:
-        return self.options.format or default_format(self.source.format, len(self.source.frames))
+        return output_format(self.source, self.options)
 
     @cached_property
     def psnr(self) -> float | None:
@@ -78,7 +79,7 @@ class Result:
             "height": self.source.height,
             "frames": len(self.source.frames),
             "colors": None,
-            "psnr": None if self.psnr is None else round(self.psnr, 2),
+            "psnr": rounded_psnr(self.psnr),
             "palette": [],
         }
         if isinstance(self.image, IndexedImage):
@@ -110,6 +111,10 @@ class Result:
         if len(data) > len(source.data) and self.psnr is None:
             return min(data, strip_metadata(source.data), key=len)
         return data
+
+
+def rounded_psnr(psnr: float | None) -> float | None:
+    return None if psnr is None else round(psnr, 2)
 
 
 def bit_sizes(source: Picture, per_pixel: int, overhead: int) -> Report:

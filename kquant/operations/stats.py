@@ -10,7 +10,7 @@ from kquant.errors import KquantError
 from kquant.formats.picture import Picture
 from kquant.operations.pca_color import color_basis
 from kquant.operations.quantize import quantize
-from kquant.operations.result import Report, Result, indexed_bits
+from kquant.operations.result import Report, Result, indexed_bits, rounded_psnr
 from kquant.options import DOMINANT_COLORS, Options
 
 _KS_IN_THEORY = (2, 4, 16, 256)
@@ -49,7 +49,7 @@ class StatsResult(Result):
         }
         if against := self.against:
             report["against"] = {
-                "psnr": None if against.psnr is None else round(against.psnr, 2),
+                "psnr": rounded_psnr(against.psnr),
                 "mean_error": round(against.mean_error, 4),
                 "max_error": round(against.max_error, 2),
                 "bytes": against.bytes,
