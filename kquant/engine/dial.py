@@ -3,9 +3,9 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from kquant.engine.recipes import Recipe, recipe_for
-from kquant.options import Options
+from kquant.engine.recipes import Recipe
 
 # Up to about this multiple of the usual bit price, raising it costs less than dropping colours.
 _BEST_PRICE = 3.0
@@ -18,7 +18,7 @@ class Dial:
     """A position is log2 of the colours. Between whole numbers of them, and above the most, it
     moves the bit price, so that the size has no gaps."""
 
-    options: Options
+    recipe_for: Callable[[int], Recipe]  # that of a plain run with so many colours
     fewest: int
     most: int
 
@@ -41,9 +41,8 @@ class Dial:
             factor = (1 - (position - self.full) / _PRICE_RANGE) ** 2
         else:
             factor = 2 ** (_doublings(k) * (math.log2(k) - position))
-        recipe = recipe_for(self.options, k)
-        price = recipe.bit_price * _BEST_PRICE * factor if self._has_price else 0
-        return replace(recipe, bit_price=price)
+        recipe = self.recipe_for(k)
+        return replace(recipe, bit_price=recipe.bit_price * _BEST_PRICE * factor * self._has_price)
 
     def search(
         self, miss: Callable[[float], float], start: float, slope: float, trials: int
@@ -68,9 +67,9 @@ class Dial:
                 position = (below + above) / 2
         return position, slope
 
-    @property
+    @cached_property
     def _has_price(self) -> bool:
-        return self.options.dither == "auto"
+        return self.recipe_for(self.most).dither == "auto"
 
 
 def _doublings(k: int) -> float:

@@ -26,6 +26,17 @@ def blur_taps(eye: Eye) -> tuple[Floats, Doubles]:
     return np.tile(taps, 2).astype(np.float32), axis_weights
 
 
+@cache
+def whole_eye(eye: Eye) -> Floats:
+    """K itself, of shape (rows, columns, axes), for loops/words.h."""
+    taps = blur_taps(eye)[0][:, :4]
+    blurs = taps[1 : 1 + 4 * (WIDE + 1)].reshape(4, WIDE + 1, 4)
+    narrow, narrow_across, wide, wide_across = blurs[:, np.abs(np.arange(-WIDE, WIDE + 1))]
+    matrix = narrow[:, None] * narrow_across + wide[:, None] * wide_across
+    matrix[WIDE, WIDE] = 1
+    return np.ascontiguousarray(matrix)
+
+
 def _gaussian(sigma: float, radius: int) -> Doubles:
     """One side of a blur whose sum is 1, of shape (WIDE + 1, 4)."""
     offsets = np.arange(WIDE + 1)

@@ -17,6 +17,7 @@ from kquant.engine.images import OPAQUE, Bytes, Doubles, Floats
 from kquant.engine.metrics import pair_counts
 from kquant.engine.recipes import Recipe
 from kquant.engine.scene import Choices, Scene, nearest_rivals
+from kquant.engine.spaces import ColorSpace
 from kquant.engine.texture import importance_by_level
 
 _STEPS_PER_BIT = 8
@@ -37,28 +38,34 @@ _PALETTE_STEP = 1.8
 _MOMENTUM = 0.6
 
 
-def optimize(scene: Scene, palette: Palette, recipe: Recipe, refit: bool) -> Bytes:
-    """Fill the scene's indices and return the colours, which move only if `refit` is set."""
-    colors, space, eye = palette.colors, scene.space, recipe.eye
-    taps, axis_weights = blur_taps(eye)
+def priced(scene: Scene, palette: Palette, recipe: Recipe) -> tuple[Scene, Choices]:
+    """The scene with the weights of its errors, and the entries with the full price of a bit."""
+    eye, axis_weights = recipe.eye, blur_taps(recipe.eye)[1]
     weights = np.sqrt(importance_by_level()[:, None] * axis_weights).astype(np.float32)
-    scene = replace(scene, weights=weights)
-    points = space.encode(colors)
+    points = scene.space.encode(palette.colors)
     rivals = nearest_rivals(points * np.sqrt(axis_weights, dtype=np.float32))
     # Prices are set against the error of nearest-colour mapping, so they suit any image and k.
-    white = 2 * space.span
-    rms = max(palette.error**0.5, white * _LEAST_ERROR)
+    white, rms = 2 * scene.space.span, _rms_error(palette, scene.space)
     speckle = np.array([eye.light_speck, eye.red_speck, eye.blue_speck, eye.light_speck]) / rms
     # Where the error is too small to see, bits are worth more of it.
-    full_price = recipe.bit_price * rms**2 * (_USUAL_ERROR * white / rms) ** _PRICE_EXPONENT
+    price = recipe.bit_price * rms**2 * (_USUAL_ERROR * white / rms) ** _PRICE_EXPONENT
+    choices = Choices(points, rivals, None, recipe.lag, price, speckle.astype(np.float32))
+    return replace(scene, weights=weights), choices
+
+
+def optimize(scene: Scene, palette: Palette, recipe: Recipe, refit: bool) -> Bytes:
+    """Fill the scene's indices and return the colours, which move only if `refit` is set."""
+    scene, full = priced(scene, palette, recipe)
+    colors, points, space, taps = palette.colors, full.points, scene.space, blur_taps(recipe.eye)[0]
+    white, rms = 2 * space.span, _rms_error(palette, space)
 
     def choices(indices: Bytes, passes_left: int) -> Choices:
-        price = full_price * _FIRST_PRICE ** (passes_left / (recipe.sweeps or 1)) / _STEPS_PER_BIT
+        price = full.bit_price * _FIRST_PRICE ** (passes_left / (recipe.sweeps or 1))
         bits = _pair_bits(indices, len(colors), recipe.lag) if price else None
-        return Choices(points, rivals, bits, recipe.lag, price, speckle.astype(np.float32))
+        return Choices(points, full.rivals, bits, full.lag, price / _STEPS_PER_BIT, full.speckle)
 
     guess = rows = _some_rows(scene.pixels, _FIRST_COUNTED_PIXELS)
-    if full_price:
+    if full.bit_price:
         guess = nearest_entries(rows.reshape(-1, 4), points, space).reshape(rows.shape[:2])
     diffuse(
         scene,
@@ -83,6 +90,10 @@ def optimize(scene: Scene, palette: Palette, recipe: Recipe, refit: bool) -> Byt
             colors = np.concatenate([colors[: palette.held], space.decode(exact[palette.held :])])
             points = space.encode(colors)
     return colors
+
+
+def _rms_error(palette: Palette, space: ColorSpace) -> float:
+    return float(max(palette.error**0.5, 2 * space.span * _LEAST_ERROR))
 
 
 def _sweep(scene: Scene, choices: Choices, taps: Floats, with_sums: bool) -> Doubles:

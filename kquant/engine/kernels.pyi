@@ -1,6 +1,7 @@
 from kquant.engine.images import Bytes, Doubles, Floats, Words
 from kquant.engine.nearest import Labels, Points
 from kquant.engine.scene import Choices, Scene
+from kquant.engine.words import Spelling
 
 def convert(space: Floats, rgba: Bytes, points: Floats) -> None: ...
 def nearest(
@@ -52,3 +53,4 @@ def order(
     bottom: int,
     scratch: Floats,
 ) -> None: ...
+def words(image: Scene, options: Choices, rules: Spelling, scratch: Floats) -> float: ...

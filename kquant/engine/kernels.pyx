@@ -76,6 +76,16 @@ cdef extern from "loops/ordered.h" nogil:
     void order_band(const scene *, const choices *, const float *, int, float, Py_ssize_t,
                     Py_ssize_t, point *)
 
+cdef extern from "loops/words.h" nogil:
+    ctypedef struct spelling:
+        const point *eye
+        const uint8_t *beneath
+        int period
+        float word_price, most_saved, patience, learning
+    ctypedef struct speller:
+        pass
+    double spell(const scene *, const choices *, const spelling *, point *, speller *)
+
 ctypedef fused real:
     float
     double
@@ -207,6 +217,24 @@ def order(image, options, thresholds, int picks, float strength, Py_ssize_t top,
     cdef point *buffer = <point *>floats(scratch, held)
     with nogil:
         order_band(&c_image, &c_options, c_thresholds, picks, strength, top, bottom, buffer)
+
+
+def words(image, options, rules, scratch):
+    held = []
+    cdef scene c_image = as_scene(image, held)
+    cdef choices c_options = as_choices(options, held)
+    cdef point *buffer = <point *>floats(scratch, held)
+    cdef spelling how
+    how.eye = <point *>floats(rules.eye, held)
+    how.beneath = NULL if rules.beneath is None else octets(rules.beneath, held)
+    how.period, how.word_price = rules.period, rules.word_price
+    how.most_saved, how.patience, how.learning = rules.most_saved, rules.patience, rules.learning
+    cdef bytearray memory = bytearray(sizeof(speller))
+    cdef speller *state = <speller *><char *>memory
+    cdef double cost
+    with nogil:
+        cost = spell(&c_image, &c_options, &how, buffer, state)
+    return cost
 
 
 cdef scene as_scene(image, list held) except *:

@@ -7,14 +7,13 @@ import numpy as np
 from kquant.engine import dithering, joint
 from kquant.engine.bands import chunks
 from kquant.engine.exact import assign_exact
-from kquant.engine.fitting import (
-    Palette,
-)
+from kquant.engine.fitting import Palette
 from kquant.engine.images import OPAQUE, Bytes, IndexedImage, pack
 from kquant.engine.recipes import Recipe
 from kquant.engine.scene import Scene
 from kquant.engine.subject import Subject
 from kquant.engine.texture import LOCKED
+from kquant.engine.words import spell_frame
 
 # In a still scene, a change within this many RMS errors is noise; in levels, within this range.
 _NOISE = 2.5
@@ -46,12 +45,12 @@ def map_frames(
     drawn = frames[0].copy() if len(frames) > 1 else frames[0]
     levels = palette.error**0.5 * 255 / (2 * recipe.space.span)
     tolerance = round(np.clip(_NOISE * levels, *_NOISE_LEVELS)) if recipe.dither == "auto" else 0
+    beneath = None
     for number, pixels in enumerate(frames):
         texture = subject.texture[number].copy()
         assign_exact(pixels, kept_colors, kept_entries, indices[number], texture)
         scene = Scene(pixels, texture, indices[number], recipe.space, axes, recipe.jobs)
-        # In an animated GIF most bytes go on text, so there its edges pay the bit price too.
-        if len(palette.flat) and recipe.dither == "auto" and not recipe.is_animated_gif:
+        if len(palette.flat) and recipe.dither == "auto":
             dithering.keep_edges_crisp(scene, colors)
         if number:
             _hold_still(scene, frames[number - 1], indices[number - 1], drawn, tolerance)
@@ -69,6 +68,8 @@ def map_frames(
             dithering.map_ordered(scene, colors, in_full=is_foreign)
         else:
             colors = joint.optimize(scene, palette, recipe, refit)
+            if recipe.is_animated_gif:
+                beneath = spell_frame(scene, palette, recipe, frames, number, beneath)
     return IndexedImage(colors, indices)
 
 

@@ -49,8 +49,8 @@ _EFFORTS = {
 # With so few pixels an entry, deflate finds few repeats, and a bit price has nothing to gain.
 _LEAST_PIXELS_AN_ENTRY = 40
 _FOR_ICONS = _Effort(30_000, (0.5, 0), (8, 1), (2, 0), (0, 0))
-# LZW packs little but runs, and pays for them again in every frame.
-_ANIMATED_GIF = (9, 5.5)
+# An animation pays for its dither again in every frame.
+_ANIMATION_MARKUP = (11, 2)
 _TEXTBOOK_RESTARTS = 7  # with few colours, one start often ends 0.1 dB short
 _TEXTBOOK = _Effort(100_000, (1, 0.5), (100, 60), (0, 0), (0, 0))
 
@@ -75,6 +75,7 @@ class Recipe:
     sweeps: int
     bit_price: float
     lag: int  # bits are counted against the pixel this far back
+    animation_markup: float  # the factor on `bit_price` when an animated GIF's words are chosen
 
 
 def recipe_for(
@@ -104,6 +105,7 @@ def recipe_for(
         restarts=options.restarts + (_TEXTBOOK_RESTARTS if is_textbook and k <= 64 else 0),
         eye=Eye(*map(between, _EYE_FOR_FEW, _EYE_FOR_MANY)),
         sweeps=round(between(*effort.sweeps)),
-        bit_price=between(*effort.bit_price) * (between(*_ANIMATED_GIF) if is_animated_gif else 1),
-        lag=2 if k <= _MOST_COLORS_THAT_STREAK and not is_animated_gif else 1,
+        bit_price=between(*effort.bit_price),
+        lag=2 if k <= _MOST_COLORS_THAT_STREAK else 1,
+        animation_markup=2 ** between(*map(math.log2, _ANIMATION_MARKUP)),
     )

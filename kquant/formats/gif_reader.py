@@ -6,10 +6,10 @@ import numpy as np
 from PIL import Image
 
 from kquant.engine.images import Bytes, pack
+from kquant.engine.redrawing import Box
 from kquant.errors import KquantError
 from kquant.formats import gif_blocks as gif
 from kquant.formats import pixels
-from kquant.formats.animation import Box
 from kquant.formats.color_spaces import ColorSpace
 from kquant.formats.reader import Reader, read_exactly
 

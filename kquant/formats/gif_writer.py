@@ -6,20 +6,17 @@ import numpy as np
 
 from kquant.engine.bands import in_parallel
 from kquant.engine.images import OPAQUE, Bytes, IndexedImage
+from kquant.engine.redrawing import Place, left_behind, place_frame
+from kquant.engine.words import WORDS_A_DICTIONARY
 from kquant.errors import KquantError
 from kquant.formats import gif_blocks as gif
-from kquant.formats.animation import Box, Mask, bounding_box, changes, check_timing, ticks
 from kquant.formats.loops import lzw_compress
 from kquant.formats.picture import Metadata
 from kquant.formats.profiles import open_profile
+from kquant.formats.timing import check_timing, ticks
 from kquant.options import MAX_COLORS, Effort
 
 _LARGEST_FIELD = 65535
-
-
-class _Place(NamedTuple):
-    box: Box
-    disposal: int
 
 
 class _Frame(NamedTuple):
@@ -55,7 +52,7 @@ def write_gif(
         parts += [gif.APPLICATION, b"\x0b", gif.LOOP_APPLICATIONS[0], b"\x03\x01", repeats, b"\0"]
     for place, frame, delay in zip(places, frames, delays, strict=True):
         if count > 1 or frame.transparent is not None:
-            flags = place.disposal << 2 | (frame.transparent is not None)
+            flags = (gif.CLEAR if place.clears else gif.KEEP) << 2 | (frame.transparent is not None)
             control = gif.CONTROL.pack(flags, delay, frame.transparent or 0)
             parts += [gif.GRAPHIC_CONTROL, gif.make_sub_blocks(control)]
         parts += [gif.IMAGE, gif.DESCRIPTOR.pack(*place.box, 0), frame.data]
@@ -90,51 +87,43 @@ def _delays(metadata: Metadata) -> list[int]:
     return delays
 
 
-def _place_frames(indices: Bytes, clear: int | None) -> list[_Place]:
-    """Drawing cannot make a pixel transparent. Only clearing the box of the frame before can."""
-    count, height, width = indices.shape
-    places: list[_Place] = []
-    for number in range(count):
-        vanishing = None
-        if clear is not None and count > 1:
-            # The last frame is followed by the first, and not every viewer clears between them.
-            vanishing = (indices[(number + 1) % count] == clear) & (indices[number] != clear)
-        clears = vanishing is not None and bool(vanishing.any())
-        if number == 0:  # decoders disagree on what lies outside a smaller first frame
-            box = Box(0, 0, width, height)
-        else:
-            to_draw = _to_draw(indices, number, places[-1], clear)
-            box = bounding_box(to_draw if vanishing is None else to_draw | vanishing)
-        places.append(_Place(box, gif.CLEAR if clears else gif.KEEP))
+def _place_frames(indices: Bytes, clear: int | None) -> list[Place]:
+    places, beneath = [], None
+    for number, frame in enumerate(indices):
+        # The last frame is followed by the first, and not every viewer clears between them.
+        following = indices[(number + 1) % len(indices)]
+        is_clear_next = np.zeros(frame.shape, bool) if clear is None else following == clear
+        places.append(place_frame(frame, beneath, clear, is_clear_next))
+        beneath = left_behind(frame, places[-1], clear)
     return places
 
 
-def _to_draw(indices: Bytes, number: int, before: _Place, clear: int | None) -> Mask:
-    to_draw = changes(indices, number)
-    if before.disposal == gif.CLEAR:
-        to_draw[before.box.area] = indices[number][before.box.area] != clear
-    return to_draw
-
-
 def _compress_frame(
-    indices: Bytes, number: int, places: list[_Place], clear: int | None, effort: Effort
+    indices: Bytes, number: int, places: list[Place], clear: int | None, effort: Effort
 ) -> _Frame:
     area = places[number].box.area
     patch = indices[number][area].ravel()
-    frames = [_Frame(clear, _image_data(patch, patch))]
-    if number == 0:
-        return frames[0]
-    to_draw = _to_draw(indices, number, places[number - 1], clear)[area].ravel()
-    transparent = _unused_index(patch[to_draw]) if clear is None else clear
-    if transparent is not None and not to_draw.all():
-        # An unchanged pixel may be written as itself or as transparent, whichever LZW matches.
-        masked = np.where(to_draw, patch, np.uint8(transparent))
-        # But not as an index so high that every code would need another bit.
-        plain = np.where(patch < 1 << _code_size(masked), patch, masked)
-        trials = [(masked, plain), (masked, masked), (plain, masked)]
-        for preferred, alternative in trials[: 1 if effort == "fast" else None]:
-            frames.append(_Frame(transparent, _image_data(preferred, alternative)))
+    frames = [_Frame(clear, data) for data in _as_spelled(patch, len(indices) > 1)]
+    if number:
+        to_draw = patch != left_behind(indices[number - 1], places[number - 1], clear)[area].ravel()
+        transparent = _unused_index(patch[to_draw]) if clear is None else clear
+        if transparent is not None and not to_draw.all():
+            # An unchanged pixel may be written as itself or as transparent, whichever LZW matches.
+            masked = np.where(to_draw, patch, np.uint8(transparent))
+            # But not as an index so high that every code would need another bit.
+            plain = np.where(patch < 1 << _code_size(masked), patch, masked)
+            trials = [*_as_spelled(masked, True), _image_data(masked, plain)]
+            trials += [] if effort == "fast" else [_image_data(plain, masked)]
+            frames += [_Frame(transparent, data) for data in trials]
     return min(frames, key=lambda frame: len(frame.data))
+
+
+def _as_spelled(pixels: Bytes, is_animated: bool) -> list[bytes]:
+    """With full dictionaries, and with those that an animation's indices were chosen for."""
+    data = _image_data(pixels, pixels)
+    if is_animated and len(data) > WORDS_A_DICTIONARY:
+        return [data, _image_data(pixels, pixels, WORDS_A_DICTIONARY)]
+    return [data]
 
 
 def _unused_index(needed: Bytes) -> int | None:
@@ -147,6 +136,7 @@ def _code_size(indices: Bytes) -> int:
     return max(2, int(indices.max()).bit_length())
 
 
-def _image_data(preferred: Bytes, alternative: Bytes) -> bytes:
+def _image_data(preferred: Bytes, alternative: Bytes, period: int = 0) -> bytes:
     code_size = max(_code_size(preferred), _code_size(alternative))
-    return bytes([code_size]) + gif.make_sub_blocks(lzw_compress(preferred, alternative, code_size))
+    codes = lzw_compress(preferred, alternative, code_size, period)
+    return bytes([code_size]) + gif.make_sub_blocks(codes)

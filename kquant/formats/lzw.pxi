@@ -132,12 +132,13 @@ cdef inline void put(BitWriter* writer, int code, int width) noexcept nogil:
 
 
 cdef void write_codes(
-    BitWriter* writer, const Pixels* pixels, Dictionary* current, Dictionary* fresh
+    BitWriter* writer, const Pixels* pixels, Dictionary* current, Dictionary* fresh, int period
 ) noexcept nogil:
     """A full dictionary stays in use for as long as it beats one that is started afresh."""
     cdef Stretch restarted, continued
     cdef Stretch* shorter
     cdef Py_ssize_t position = 0
+    cdef bint may_continue
     cdef int i, clear_code = 1 << current.code_size
     clear(current)
     while position < pixels.count:
@@ -147,9 +148,12 @@ cdef void write_codes(
         clear(fresh)
         while restarted.end < pixels.count and fresh.size < MAX_CODES:
             extend(&restarted, fresh, pixels)
-        while position and continued.end < restarted.end and continued.bits < restarted.bits:
+            if restarted.count == 1 + period:
+                break
+        may_continue = position > 0 and not period
+        while may_continue and continued.end < restarted.end and continued.bits < restarted.bits:
             extend(&continued, current, pixels)
-        if position and continued.bits < restarted.bits:
+        if may_continue and continued.bits < restarted.bits:
             shorter = &continued
         else:
             shorter = &restarted
@@ -161,8 +165,13 @@ cdef void write_codes(
     put(writer, 0, 7)
 
 
-def lzw_compress(const uint8_t[::1] preferred, const uint8_t[::1] alternative, int code_size):
-    """The code stream, not yet cut into blocks. Indices must be below 2 ** `code_size`."""
+def lzw_compress(
+    const uint8_t[::1] preferred, const uint8_t[::1] alternative, int code_size, int period=0
+):
+    """The code stream, not yet cut into blocks. Indices must be below 2 ** `code_size`.
+
+    With a `period`, the dictionary starts afresh after every so many words.
+    """
     if not (2 <= code_size <= 8 and 0 < preferred.shape[0] == alternative.shape[0]):
         raise ValueError("LZW needs a code size from 2 to 8 and two indices for each pixel")
     cdef Pixels pixels = Pixels(&preferred[0], &alternative[0], preferred.shape[0])
@@ -173,7 +182,7 @@ def lzw_compress(const uint8_t[::1] preferred, const uint8_t[::1] alternative, i
             raise MemoryError
         words[0].code_size = words[1].code_size = code_size
         with nogil:
-            write_codes(&writer, &pixels, &words[0], &words[1])
+            write_codes(&writer, &pixels, &words[0], &words[1], period)
         return <bytes>(<char*>writer.data)[:writer.size]
     finally:
         free(writer.data)

@@ -9,10 +9,10 @@ import deflate
 import numpy as np
 
 from kquant.engine.images import OPAQUE, Bytes
+from kquant.engine.redrawing import Box
 from kquant.errors import KquantError
 from kquant.formats import color_spaces, exif, pixels
 from kquant.formats import png_chunks as png
-from kquant.formats.animation import Box
 from kquant.formats.color_spaces import ColorSpace
 from kquant.formats.loops import unfilter
 from kquant.formats.reader import Reader

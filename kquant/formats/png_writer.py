@@ -10,14 +10,15 @@ import numpy as np
 
 from kquant.engine.bands import in_parallel
 from kquant.engine.images import OPAQUE, Bytes, IndexedImage
+from kquant.engine.redrawing import Box, bounding_box, changes
 from kquant.engine.sampling import sample_strips
 from kquant.formats import png_chunks as png
 from kquant.formats import zlib_stream
-from kquant.formats.animation import Box, bounding_box, changes, check_timing
 from kquant.formats.picture import Metadata
 from kquant.formats.pixels import bands
 from kquant.formats.png_chunks import make_chunk
 from kquant.formats.png_rows import averaged_rows, filtered_rows, packed_rows
+from kquant.formats.timing import check_timing
 from kquant.options import MAX_COLORS, Effort
 
 _LEVELS = {"fast": 6, "default": 10, "max": 12}

@@ -9,9 +9,10 @@ from PIL import Image, WebPImagePlugin
 
 from kquant.engine.bands import in_parallel
 from kquant.engine.images import OPAQUE, Bytes, IndexedImage
+from kquant.engine.redrawing import Box, bounding_box, changes
 from kquant.formats import webp_chunks as webp
-from kquant.formats.animation import Box, bounding_box, changes, check_timing, ticks
 from kquant.formats.picture import Metadata
+from kquant.formats.timing import check_timing, ticks
 from kquant.formats.webp_chunks import make_chunk
 from kquant.options import Effort
 

@@ -34,8 +34,11 @@ def subject_of(picture: Picture, options: Options) -> Subject:
 
 
 def recipe_of(picture: Picture, options: Options, k: int) -> Recipe:
-    is_animated_gif = len(picture.frames) > 1 and output_format(picture, options) == "gif"
-    return recipe_for(options, k, picture.pixel_count, is_animated_gif)
+    return recipe_for(options, k, picture.pixel_count, is_animated_gif(picture, options))
+
+
+def is_animated_gif(picture: Picture, options: Options) -> bool:
+    return len(picture.frames) > 1 and output_format(picture, options) == "gif"
 
 
 def fitted(picture: Picture, subject: Subject, recipe: Recipe, options: Options) -> QuantizeResult:

@@ -2,17 +2,18 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 from kquant.engine.dial import Dial
 from kquant.engine.fitting import distinct
 from kquant.engine.images import IndexedImage
 from kquant.engine.quality import estimate_score
-from kquant.engine.recipes import Recipe
+from kquant.engine.recipes import Recipe, recipe_for
 from kquant.engine.sampling import sample_strips
 from kquant.engine.subject import Subject
 from kquant.errors import KquantError, QualityNotReachedError
 from kquant.formats.picture import Picture
-from kquant.operations.fitted import QuantizeResult, fitted, pins_of, recipe_of
+from kquant.operations.fitted import QuantizeResult, fitted, is_animated_gif, pins_of, recipe_of
 from kquant.options import Options
 
 # The strips hold a quarter of a small image and a twentieth of a large one.
@@ -56,13 +57,15 @@ def meet_target(picture: Picture, subject: Subject, options: Options) -> Quantiz
     colors = len(distinct(pins_of(options), subject.some_colors))
     # One colour would be no picture.
     fewest = max(2, len(options.pin) + picture.has_alpha + 1)
+    # Not an icon's recipes, which have no price to move.
+    plain = partial(recipe_for, options, is_animated_gif=is_animated_gif(picture, options))
     if colors > options.max_colors:
-        dial = Dial(options, min(fewest, options.max_colors), options.max_colors)
-        result = _search(picture, subject, dial, target)
+        dial = Dial(plain, min(fewest, options.max_colors), options.max_colors)
+        result = _search(picture, subject, dial, target, options)
     else:
         result = _trial(picture, subject, recipe_of(picture, options, colors), options)
         if colors > fewest and not (target.is_size and target.is_met(result)):
-            lossy = _search(picture, subject, Dial(options, fewest, colors - 1), target)
+            lossy = _search(picture, subject, Dial(plain, fewest, colors - 1), target, options)
             if len(lossy.data) < len(result.data) and (target.is_size or target.is_met(lossy)):
                 result = lossy
 
@@ -78,7 +81,9 @@ def meet_target(picture: Picture, subject: Subject, options: Options) -> Quantiz
     )
 
 
-def _search(picture: Picture, subject: Subject, dial: Dial, target: _Target) -> QuantizeResult:
+def _search(
+    picture: Picture, subject: Subject, dial: Dial, target: _Target, options: Options
+) -> QuantizeResult:
     """The result that meets the target most narrowly, or else comes nearest."""
     start, slope = dial.full - 1, 2 * target.slope / (target.most - target.least)
     count = picture.pixel_count
@@ -89,7 +94,7 @@ def _search(picture: Picture, subject: Subject, dial: Dial, target: _Target) -> 
         part = replace(picture, frames=frames, data=None)
 
         def miss_on_strips(position: float) -> float:
-            result = _trial(part, strips, dial.recipe_at(position), dial.options)
+            result = _trial(part, strips, dial.recipe_at(position), options)
             return target.miss(target.level(result, scale))
 
         start, slope = dial.search(miss_on_strips, start, slope, trials=min(round(scale), 8))
@@ -104,7 +109,7 @@ def _search(picture: Picture, subject: Subject, dial: Dial, target: _Target) -> 
     def miss(position: float) -> float:
         recipe = dial.recipe_at(position)
         if recipe not in misses:
-            result = _trial(picture, subject, recipe, dial.options)
+            result = _trial(picture, subject, recipe, options)
             best[:] = [min([*best, result], key=rank)]
             misses[recipe] = target.miss(target.level(result))
         return misses[recipe]

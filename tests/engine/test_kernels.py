@@ -9,13 +9,14 @@ from support import photo_like, soft_disc
 
 from kquant.engine import dithering, joint, kernels, metrics
 from kquant.engine.exact import assign_exact, first_colors
-from kquant.engine.eye import NARROW, WIDE, blur_taps
+from kquant.engine.eye import NARROW, WIDE, blur_taps, whole_eye
 from kquant.engine.images import IndexedImage, pack
 from kquant.engine.nearest import nearest, sums_by_label
 from kquant.engine.recipes import recipe_for
 from kquant.engine.scene import Choices, Scene, all_rivals, nearest_rivals
 from kquant.engine.spaces import LIGHT, OKLAB, RGB
-from kquant.engine.texture import FLAT, LOCKED, measure_texture
+from kquant.engine.texture import CRISP, FLAT, LOCKED, measure_texture
+from kquant.engine.words import Spelling
 from kquant.formats.decode import load
 from kquant.options import Options
 
@@ -239,6 +240,72 @@ def test_a_sweep(k, lag, has_alpha, random):
         expected[chosen, 0] += weights[y, x] * (seen + stiffness * error)
         expected[chosen, 1] += weights[y, x] ** 2 * (matrix.sum(axis=(0, 1)) + 3 * stiffness)
     assert np.allclose(sums, expected, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize(("k", "skips"), [(5, False), (5, True), (40, True)])
+@pytest.mark.parametrize("has_alpha", [False, True])
+def test_a_plain_lzw_writer_finds_the_words_chosen_and_each_was_the_best(
+    k, skips, has_alpha, random
+):
+    scene, palette = make_scene(random, k, has_alpha)
+    scene.texture[8, 2:12] = CRISP
+    choices, eye = make_choices(random, palette, lag=1), recipe_for(Options(), k).eye
+    matrix, indices = eye_matrix(eye), scene.indices.copy()
+    beneath = np.roll(indices, 2, axis=1) if skips else np.full(indices.shape, -1)
+    rules = Spelling(whole_eye(eye), beneath if skips else None, 0.02, 30, 2, np.inf, 0.1)
+    total = kernels.words(scene, choices, rules, np.zeros((2, indices.size, 4), np.float32))
+    assert (scene.indices != indices).any()
+    text = np.where(scene.indices == beneath, 256, scene.indices.astype(int)).ravel().tolist()
+
+    def harm_of(word, start):
+        errors = scene.weights[scene.texture] * (
+            choices.points[indices] - OKLAB.encode(scene.pixels)
+        )
+        errors, changes, harm = np.pad(errors, ((WIDE, WIDE), (WIDE, WIDE), (0, 0))), [], 0
+        for at, letter in enumerate(word, start):
+            y, x = divmod(at, 19)
+            entry = beneath[y, x] if letter == 256 else letter
+            is_held = scene.texture[y, x] == LOCKED and entry != indices[y, x]
+            if letter == beneath[y, x] or is_held:
+                return np.inf
+            after, before = errors_of(scene, choices, y, x, [entry, indices[y, x]])
+            seen = (matrix * errors[y : y + 2 * WIDE + 1, x : x + 2 * WIDE + 1]).sum(axis=(0, 1))
+            seen += sum(map(np.multiply, matrix[WIDE, WIDE + 1 :], changes))
+            seen = before if scene.texture[y, x] == CRISP else seen
+            changes.insert(0, after - before)
+            harm += changes[0] @ (2 * seen + changes[0])
+            harm += (after**2 @ choices.speckle) ** 2 - (before**2 @ choices.speckle) ** 2
+        return harm
+
+    start, written, usual, last, known, expected = 0, 0, 4, (), set(), 0
+    while start < len(text):
+        y, x = divmod(start, 19)
+        firsts = {
+            256 if entry == beneath[y, x] else entry
+            for entry in choices.rivals[indices[y, x]].tolist()
+        }
+        firsts = {
+            first for first in firsts | ({256} if skips else set()) if (*last, first) not in known
+        }
+        if written % rules.period == 0:
+            last, known = (), set()
+        words = known | {(first,) for first in firsts} | {(*last, *last[:1])} - {()}
+        words = [word for word in words if word[0] in firsts and len(word) <= len(text) - start]
+        known.add((*last, text[start]))
+        last = max(
+            (word for word in words if list(word) == text[start : start + len(word)]), key=len
+        )
+        costs = {word: harm_of(word, start) - 0.02 * min(len(word) / usual, 2) for word in words}
+        assert costs[last] <= min(costs.values()) + 1e-5
+
+        expected += harm_of(last, start) + 0.02
+        taken = slice(start, start + len(last))
+        indices.ravel()[taken] = scene.indices.ravel()[taken]
+        if free := (scene.texture.ravel()[taken] != LOCKED).sum():
+            usual += 0.1 * (free - usual)
+        start, written = taken.stop, written + 1
+    assert written > rules.period
+    assert total == pytest.approx(expected, rel=1e-3)
 
 
 def test_ordered_dither(random):

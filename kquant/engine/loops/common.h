@@ -27,8 +27,8 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
-/* The lowest level of texture that is measured. Pixels marked below it keep their index. */
-#define FLAT 2
+/* As in texture.py: two marks for pixels that are not dithered, and the lowest measured level. */
+enum { LOCKED, CRISP, FLAT };
 
 /* Palette entries that are compared at once. */
 #define LANES 16

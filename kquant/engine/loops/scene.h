@@ -3,6 +3,11 @@
 
 #include "convert.h"
 
+/* The radii of the two blurs in K, which stands for the eye. */
+#define NARROW 2
+#define WIDE 5
+#define SPAN (2 * WIDE + 1)
+
 typedef struct {
     const uint8_t *rgba, *texture;
     uint8_t *indices;

@@ -1,10 +1,6 @@
 /* One pass in which every pixel takes the entry that most lowers error·K·error + speckle + bits. */
 #include "scene.h"
 
-#define NARROW 2
-#define WIDE 5
-#define SPAN (2 * WIDE + 1)
-
 typedef float two_points __attribute__((vector_size(32), aligned(4), may_alias));
 
 /* K is a centre tap plus two separable blurs, scaled so that its middle value is 1. Each factor is

@@ -1,13 +1,11 @@
-"""What the three animated formats share: the part of a frame that changed, and timing."""
+"""The part of an animation's frame that must be drawn."""
 
-from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kquant.engine.images import Bytes
-from kquant.errors import KquantError
 
 Mask = NDArray[np.bool_]
 
@@ -22,6 +20,13 @@ class Box(NamedTuple):
     def area(self) -> tuple[slice, slice]:
         """Rows and columns, to index a frame with."""
         return slice(self.top, self.top + self.height), slice(self.left, self.left + self.width)
+
+
+class Place(NamedTuple):
+    """Where a GIF frame is drawn, and whether that box is cleared before the next."""
+
+    box: Box
+    clears: bool
 
 
 def changes(frames: Bytes, number: int) -> Mask:
@@ -41,14 +46,19 @@ def bounding_box(mask: Mask, align: int = 1) -> Box:
     return Box(left, top, int(columns[-1]) + 1 - left, int(rows[-1]) + 1 - top)
 
 
-def ticks(durations: tuple[float, ...], milliseconds: int) -> list[int]:
-    """Whole ticks per frame. The moments are rounded, not the durations, so that none drifts."""
-    moments = [int(end / milliseconds + 0.500001) for end in accumulate(durations, initial=0.0)]
-    return [end - start for start, end in pairwise(moments)]
+def place_frame(
+    frame: Bytes, beneath: Bytes | None, clear: int | None, is_clear_next: Mask
+) -> Place:
+    """Drawing cannot make a pixel transparent. Only clearing the box of the frame before can."""
+    vanishing = is_clear_next & (frame != clear)
+    if beneath is None:  # decoders disagree on what lies outside a smaller first frame
+        return Place(Box(0, 0, *frame.shape[::-1]), bool(vanishing.any()))
+    return Place(bounding_box((frame != beneath) | vanishing), bool(vanishing.any()))
 
 
-def check_timing(format: str, lengths: list[int], longest: int, plays: int, most: int) -> None:
-    if max(lengths) > longest:
-        raise KquantError(f"frame {lengths.index(max(lengths)) + 1} lasts too long for {format}")
-    if plays > most:
-        raise KquantError(f"{format} can play an animation at most {most:,} times, not {plays:,}")
+def left_behind(frame: Bytes, place: Place, clear: int | None) -> Bytes:
+    """The indices that the next GIF frame is drawn over."""
+    if clear is not None and place.clears:
+        frame = frame.copy()
+        frame[place.box.area] = clear
+    return frame
