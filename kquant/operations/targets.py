@@ -99,28 +99,35 @@ def _search(
 
         start, slope = dial.search(miss_on_strips, start, slope, trials=min(round(scale), 8))
 
-    best: list[QuantizeResult] = []
+    best: list[tuple[QuantizeResult, Recipe]] = []
     misses: dict[Recipe, float] = {}
 
-    def rank(result: QuantizeResult) -> tuple[bool, float]:
+    def rank(tried: tuple[QuantizeResult, Recipe]) -> tuple[bool, float]:
         edge = target.most if target.is_size else target.least
-        return not target.is_met(result), abs(target.level(result) - edge)
+        return not target.is_met(tried[0]), abs(target.level(tried[0]) - edge)
 
-    def miss(position: float) -> float:
-        recipe = dial.recipe_at(position)
+    def miss_with(recipe: Recipe) -> float:
         if recipe not in misses:
             result = _trial(picture, subject, recipe, options)
-            best[:] = [min([*best, result], key=rank)]
+            best[:] = [min([*best, (result, recipe)], key=rank)]
             misses[recipe] = target.miss(target.level(result))
         return misses[recipe]
+
+    def miss(position: float) -> float:
+        return miss_with(dial.recipe_at(position))
 
     position, _ = dial.search(miss, start, slope, _FULL_TRIALS)
     # Where the search has not found the safe side, walk there in growing steps.
     end, step = (dial.low, -0.25) if target.is_size else (dial.high, 0.25)
-    while not target.is_met(best[0]) and dial.recipe_at(end) not in misses:
+    while not target.is_met(best[0][0]) and dial.recipe_at(end) not in misses:
         position, step = min(max(position + step, dial.low), dial.high), 2 * step
         miss(position)
-    return best[0]
+    # One colour more can cost half as much again. Finer dither spends what that leaves over.
+    narrowest = best[0][1]
+    for share in (0, 0.3):
+        if target.is_size and misses[best[0][1]] < -1:
+            miss_with(replace(narrowest, bit_price=share * narrowest.bit_price))
+    return best[0][0]
 
 
 def _trial(picture: Picture, subject: Subject, recipe: Recipe, options: Options) -> QuantizeResult:
