@@ -17,9 +17,6 @@ from kquant.errors import KquantError
 # An entry is made opaque when opaque pixels make up this much of its cluster.
 _OPAQUE_SHARE = 0.3
 _MANY_COLORS = 128
-# How many times the usual error a region must have to count as vivid.
-_VIVID_CONTRAST = 7
-_TEXTBOOK_VIVID_CONTRAST = 16
 # k-means stops when a step gains less than this share of the inertia.
 TOLERANCE = 2e-4
 NO_COLORS = np.zeros((0, 4), np.uint8)
@@ -74,8 +71,9 @@ def fit_palette(histogram: Histogram, pins: Bytes, recipe: Recipe) -> PaletteFit
     clustering = cluster(points, weights, max(room, 1), recipe)
     least_share = standouts.HUGE_AREA if recipe.is_textbook else 0
     flat, large = standouts.flat_colors(histogram, clustering, least_share)
-    contrast = _TEXTBOOK_VIVID_CONTRAST if recipe.is_textbook else _VIVID_CONTRAST
-    vivid = standouts.vivid_colors(histogram, points, clustering, recipe.space.span, contrast)
+    vivid = NO_COLORS
+    if not recipe.is_textbook:
+        vivid = standouts.vivid_colors(histogram, points, clustering, recipe.space.span)
     wanted = distinct(held, large[:1], vivid, flat)
     if is_opaque.any() and room > 0 and (wanted[:k, 3] < OPAQUE).all():
         wanted = wanted[: k - 1]  # leave room for an opaque entry

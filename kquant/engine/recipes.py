@@ -51,7 +51,7 @@ _LEAST_PIXELS_AN_ENTRY = 40
 _FOR_ICONS = _Effort(30_000, (0.5, 0), (8, 1), (2, 0), (0, 0))
 # An animation pays for its dither again in every frame.
 _ANIMATION_MARKUP = (11, 2)
-_TEXTBOOK_RESTARTS = 7  # with few colours, one start often ends 0.1 dB short
+_TEXTBOOK_RESTARTS = 15  # with few colours, one start often ends 0.1 dB short
 _TEXTBOOK = _Effort(100_000, (1, 0.5), (100, 60), (0, 0), (0, 0))
 
 

@@ -16,8 +16,9 @@ _SHARE_OF_CLUSTER = 0.2
 # The steps of a gradient are flat too, but each has a neighbour this many levels away at most.
 _STEP = 2
 
-# A vivid region lies further from every centre than this share of black to white.
-_VIVID_DISTANCE = 0.15
+# A vivid region lies further from every centre than this share of black to white, and than so many
+# times the image's usual error.
+_VIVID_DISTANCE, _VIVID_CONTRAST = 0.15, 7
 _VIVID_PIXELS = 4
 
 
@@ -45,13 +46,11 @@ def flat_colors(
     return histogram.colors[areas[deserves]], histogram.colors[areas[is_large]]
 
 
-def vivid_colors(
-    histogram: Histogram, points: Points, fit: Clustering, span: float, contrast: float
-) -> Bytes:
-    """One colour of each region whose error is over `contrast` times the image's usual error."""
+def vivid_colors(histogram: Histogram, points: Points, fit: Clustering, span: float) -> Bytes:
+    """One colour of each region that lies far from every centre."""
     distances = nearest(points, fit.centers)[1]
     usual = (histogram.counts * distances).sum() / histogram.counts.sum()
-    reach = max((2 * span * _VIVID_DISTANCE) ** 2, contrast**2 * usual)
+    reach = max((2 * span * _VIVID_DISTANCE) ** 2, _VIVID_CONTRAST**2 * usual)
     far = np.flatnonzero(distances > reach)
     chosen: list[int] = []
     for _ in range(len(fit.centers) // 4):
