@@ -46,9 +46,9 @@ _EFFORTS = {
     "default": _Effort(30_000, (0.5, 0), (12, 4), (4, 2), (0.5, 0.62)),
     "max": _Effort(60_000, (1, 0.25), (30, 16), (32, 24), (0.68, 0.78)),
 }
-# With so few pixels an entry, deflate finds few repeats, and a bit price has nothing to gain.
-_LEAST_PIXELS_AN_ENTRY = 40
-_FOR_ICONS = _Effort(30_000, (0.5, 0), (8, 1), (2, 0), (0, 0))
+# On so few pixels, further passes gain nothing, and with many colours nor does a bit price.
+ICON_PIXELS = 10_000
+_FOR_ICONS = _Effort(30_000, (0.5, 0), (6, 1), (1, 0), (0.5, 0))
 # An animation pays for its dither again in every frame.
 _ANIMATION_MARKUP = (11, 2)
 _TEXTBOOK_RESTARTS = 15  # with few colours, one start often ends 0.1 dB short
@@ -83,7 +83,7 @@ def recipe_for(
 ) -> Recipe:
     is_textbook = options.space == "rgb" and options.dither == "none"
     effort = _TEXTBOOK if is_textbook else _EFFORTS[options.effort]
-    if effort is _EFFORTS["default"] and pixels < _LEAST_PIXELS_AN_ENTRY * k:
+    if effort is _EFFORTS["default"] and pixels <= ICON_PIXELS:
         effort = _FOR_ICONS
     share = min(max(math.log2(k / 16) / 4, 0), 1)
 

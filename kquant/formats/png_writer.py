@@ -11,6 +11,7 @@ import numpy as np
 from kquant.engine.bands import in_parallel
 from kquant.engine.images import OPAQUE, Bytes, IndexedImage
 from kquant.engine.redrawing import Box, bounding_box, changes
+from kquant.engine.recipes import ICON_PIXELS
 from kquant.engine.sampling import sample_strips
 from kquant.formats import png_chunks as png
 from kquant.formats import zlib_stream
@@ -26,7 +27,6 @@ _LEVELS = {"fast": 6, "default": 10, "max": 12}
 _REPETITIVE_RATIO = 8
 _DEEP_LEVELS = {"fast": 8, "default": 11, "max": 12}
 # On an icon, level 10 takes as long as all other work, for about one byte in a hundred.
-_ICON_PIXELS = 10_000
 _ICON_LEVELS = {"fast": 6, "default": 9, "max": 12}
 _SPLIT_ABOVE = {"fast": 1_000_000, "default": 150_000, "max": 1_000_000}
 _PROBED_PIXELS, _PROBED_ROWS = 60_000, 8
@@ -57,7 +57,7 @@ def _compress(
     """The one place that picks filter and level, for indices (h, w) or colours (h, w, channels)."""
     if samples.ndim == 3:
         return zlib_stream.compress(filtered_rows(samples), _LEVELS[effort], jobs)
-    if samples.size <= _ICON_PIXELS:
+    if samples.size <= ICON_PIXELS:
         tries = [packed_rows(samples, depth), *([averaged_rows(samples)] if is_ramp else [])]
         return min((zlib_stream.compress(rows, _ICON_LEVELS[effort], 1) for rows in tries), key=len)
     strips = sample_strips(samples[None], _PROBED_PIXELS, _PROBED_ROWS)[0]

@@ -57,7 +57,7 @@ def meet_target(picture: Picture, subject: Subject, options: Options) -> Quantiz
     colors = len(distinct(pins_of(options), subject.some_colors))
     # One colour would be no picture.
     fewest = max(2, len(options.pin) + picture.has_alpha + 1)
-    # Not an icon's recipes, which have no price to move.
+    # Not an icon's recipes, which have too little price to move.
     plain = partial(recipe_for, options, is_animated_gif=is_animated_gif(picture, options))
     if colors > options.max_colors:
         dial = Dial(plain, min(fewest, options.max_colors), options.max_colors)
