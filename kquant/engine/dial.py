@@ -1,7 +1,7 @@
 """One number that trades looks against bytes, and the search for a setting of it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -43,6 +43,16 @@ class Dial:
             factor = 2 ** (_doublings(k) * (math.log2(k) - position))
         recipe = self.recipe_for(k)
         return replace(recipe, bit_price=recipe.bit_price * _BEST_PRICE * factor * self._has_price)
+
+    def across_the_gap(self, recipe: Recipe) -> Iterator[Recipe]:
+        """One colour more can cost half as much again. These lie between, but off the dial: finer
+        dither, and then that colour at a steep price."""
+        for share in (0, 0.3):
+            yield replace(recipe, bit_price=share * recipe.bit_price)
+        if recipe.k < self.most:
+            richer = self.recipe_at(math.log2(recipe.k + 1))
+            for factor in (4, 8, 16):
+                yield replace(richer, bit_price=factor * richer.bit_price)
 
     def search(
         self, miss: Callable[[float], float], start: float, slope: float, trials: int

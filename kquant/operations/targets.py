@@ -122,11 +122,9 @@ def _search(
     while not target.is_met(best[0][0]) and dial.recipe_at(end) not in misses:
         position, step = min(max(position + step, dial.low), dial.high), 2 * step
         miss(position)
-    # One colour more can cost half as much again. Finer dither spends what that leaves over.
-    narrowest = best[0][1]
-    for share in (0, 0.3):
+    for recipe in dial.across_the_gap(best[0][1]):
         if target.is_size and misses[best[0][1]] < -1:
-            miss_with(replace(narrowest, bit_price=share * narrowest.bit_price))
+            miss_with(recipe)
     return best[0][0]
 
 
