@@ -12,12 +12,12 @@ from kquant.engine import kernels
 from kquant.engine.bands import in_parallel
 from kquant.engine.eye import whole_eye
 from kquant.engine.fitting import Palette
-from kquant.engine.images import Bytes, Floats
+from kquant.engine.images import Bytes, Floats, Words, pack
 from kquant.engine.joint import priced
 from kquant.engine.recipes import Recipe
 from kquant.engine.redrawing import Box, Mask, left_behind, place_frame
 from kquant.engine.scene import Choices, Scene
-from kquant.engine.texture import LOCKED
+from kquant.engine.texture import CRISP, LOCKED
 from kquant.options import MAX_COLORS
 
 # As many as fit in a dictionary at any code size. The GIF writer restarts at the same places.
@@ -73,6 +73,7 @@ def _spell_box(
         is_drawn = start != beneath
         drawn, still = start[is_drawn], np.mean(~is_drawn & (texture == LOCKED))
         _hold_the_box(texture, is_drawn)
+    _hold_lines(texture, pack(pixels))
     is_used = np.bincount(drawn.ravel(), minlength=len(choices.points)) > 0
     # A further entry could widen the codes, or take the index that is to be transparent.
     rivals = np.where(is_used[choices.rivals], choices.rivals, np.arange(len(is_used))[:, None])
@@ -95,3 +96,10 @@ def _hold_the_box(texture: Bytes, is_drawn: Mask) -> None:
     """One pixel on each side keeps its entry: in a smaller box, the words would not line up."""
     for side in (np.s_[0], np.s_[-1], np.s_[:, 0], np.s_[:, -1]):
         texture[side][is_drawn[side].argmax()] = LOCKED
+
+
+def _hold_lines(texture: Bytes, colors: Words) -> None:
+    """A sharp line of one colour keeps its entry: one speck in it would show."""
+    for marks, line in ((texture, colors), (texture.T, colors.T)):
+        continues = (line[1:-1] == line[:-2]) & (line[1:-1] == line[2:])
+        marks[1:-1][continues & (marks[1:-1] == CRISP)] = LOCKED

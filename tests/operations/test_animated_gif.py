@@ -5,7 +5,7 @@ import io
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageSequence
-from support import SAMPLES
+from support import SAMPLES, photo_like
 
 import kquant
 from kquant.engine import mapping
@@ -33,17 +33,21 @@ def animation(make, path):
     return path
 
 
-@pytest.mark.parametrize("make", [panning, passing, sticker])
-@pytest.mark.parametrize(("k", "most"), [(16, 0.72), (100, 0.8)])
-def test_chosen_words_save_bytes_and_decode_rightly(make, k, most, tmp_path, monkeypatch):
-    source = animation(make, tmp_path / "a.png")
-    result = kquant.quantize(source, k, format="gif", jobs=2)
+def assert_shown_rightly(result):
     shown = ImageSequence.Iterator(Image.open(io.BytesIO(result.data)))
     decoded = np.array([np.asarray(frame.convert("RGBA")) for frame in shown])
     assert (decoded[..., 3] == result.source.frames[..., 3]).all()
     assert (decoded == result.image.to_rgba())[decoded[..., 3] > 0].all()
     is_still = (result.source.frames[1:] == result.source.frames[:-1]).all(axis=3)
     assert (result.indices[1:] == result.indices[:-1])[is_still].all()
+
+
+@pytest.mark.parametrize("make", [panning, passing, sticker])
+@pytest.mark.parametrize(("k", "most"), [(16, 0.72), (100, 0.8)])
+def test_chosen_words_save_bytes_and_decode_rightly(make, k, most, tmp_path, monkeypatch):
+    source = animation(make, tmp_path / "a.png")
+    result = kquant.quantize(source, k, format="gif", jobs=2)
+    assert_shown_rightly(result)
     assert kquant.quantize(source, k, format="gif", jobs=1).data == result.data
 
     monkeypatch.setattr(mapping, "spell_frame", lambda *arguments: None)
@@ -69,3 +73,24 @@ def test_a_thin_line_is_not_frayed(tmp_path):
 
     indices = kquant.quantize(animation(window, tmp_path / "a.png"), 16, format="gif").indices
     assert len(np.unique([indices[:, 20:260, 12], indices[:, 266, 20:260]])) == 1
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_size_alpha_and_k(seed, tmp_path):
+    random = np.random.default_rng(seed)
+    height, width = random.choice([1, 2, 7, 60, 130], 2)
+    frames = np.array(
+        [np.dstack([photo_like(height, width), np.full((height, width), 255, np.uint8)])] * 4
+    )
+    for number, frame in enumerate(frames):
+        top, left = random.integers(0, [height, width])
+        frame[top:, left:, :3] = photo_like(height, width, number + 1)[top:, left:]
+        if seed % 2:
+            frame[: random.integers(height + 1), : random.integers(width + 1)] = 0
+    first, *others = map(Image.fromarray, frames)
+    first.save(tmp_path / "a.png", save_all=True, append_images=others, duration=80)
+    k, effort = (
+        int(random.choice([2, 3, 16, 17, 255, 256])),
+        random.choice(["fast", "default", "max"]),
+    )
+    assert_shown_rightly(kquant.quantize(tmp_path / "a.png", k, format="gif", effort=str(effort)))
