@@ -25,7 +25,7 @@ class Eye(NamedTuple):
 
 
 # Between 16 and 256 colours, the numbers are interpolated.
-_EYE_FOR_FEW = Eye(0.08, 0.05, 0.35, 0.5, 0.9, 2.2, 0.35, 0.3, 0.17, 0.85, 0.8)
+_EYE_FOR_FEW = Eye(0.08, 0.05, 0.35, 0.5, 0.9, 2.2, 0.35, 0.3, 0.17, 0.85, 1.3)
 _EYE_FOR_MANY = Eye(0.15, 0.07, 0.5, 0.16, 0.95, 2.8, 0.65, 0.8, 0.3, 0.5, 0.33)
 # Up to this many colours, entries differ so much that runs of one entry show as streaks.
 _MOST_COLORS_THAT_STREAK = 64
@@ -44,7 +44,7 @@ class _Effort(NamedTuple):
 _EFFORTS = {
     "fast": _Effort(12_000, (0.5, 0), (8, 2), (0, 0), (0.25, 0.3)),
     "default": _Effort(30_000, (0.5, 0), (12, 4), (4, 2), (0.5, 0.62)),
-    "max": _Effort(60_000, (1, 0.25), (30, 16), (32, 24), (0.68, 0.78)),
+    "max": _Effort(60_000, (1, 0.25), (30, 16), (32, 24), (0.57, 0.78)),
 }
 # On so few pixels, further passes gain nothing, and with many colours nor does a bit price.
 ICON_PIXELS = 10_000

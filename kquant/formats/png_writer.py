@@ -10,8 +10,8 @@ import numpy as np
 
 from kquant.engine.bands import in_parallel
 from kquant.engine.images import OPAQUE, Bytes, IndexedImage
-from kquant.engine.redrawing import Box, bounding_box, changes
 from kquant.engine.recipes import ICON_PIXELS
+from kquant.engine.redrawing import Box, bounding_box, changes
 from kquant.engine.sampling import sample_strips
 from kquant.formats import png_chunks as png
 from kquant.formats import zlib_stream
