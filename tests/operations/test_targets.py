@@ -45,6 +45,14 @@ def test_a_budget_holds_with_alpha_pins_and_any_dither(dither, budget, photo):
     assert [18, 52, 86, 255] in result.palette.tolist()
 
 
+def test_a_budget_between_two_bit_depths_is_spent_on_dither():
+    noisy = photo_like(200, 200) // 2 + np.random.default_rng(0).integers(
+        0, 128, (200, 200, 1), np.uint8
+    )
+    for budget in range(6_000, 13_000, 500):
+        assert 0.85 * budget <= len(kquant.quantize(noisy, max_size=budget).data) <= budget
+
+
 @pytest.mark.parametrize("budget", [4200, 4400, 5000])
 def test_a_budget_between_two_and_three_colours_is_spent(budget):
     trees = np.asarray(Image.open(CHINA).crop((340, 280, 640, 427)))
