@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, features
+from PIL import Image, ImageSequence, features
 
 import kquant
 
@@ -74,6 +74,17 @@ def uneven_changes():
     return frames
 
 
+def noisy_scene():
+    """A still scene under a camera's noise, in which a patch moves and then stays."""
+    frames = np.stack([photo(60, 80)] * 8)
+    y, x = np.indices((60, 80), dtype=np.int64)
+    for number, frame in enumerate(frames):
+        left = 5 + 12 * min(number, 3)
+        frame[20:40, left : left + 24] = photo(20, 24, 90)
+        frame += ((x * 31 + y * 17 + number * 101) ** 2 % 211 % 5).astype(np.uint8)[..., None]
+    return frames
+
+
 INPUTS = {
     "photo": lambda: photo(104, 120),
     "banded": lambda: photo(520, 400),
@@ -84,6 +95,7 @@ INPUTS = {
     "icon-of-34": lambda: icon_of(34),
     "pan": lambda: animation([photo(60, 80, 3 * number) for number in range(4)]),
     "patch": lambda: animation(moving_patch()),
+    "noisy": lambda: animation(noisy_scene()),
     "uneven": lambda: animation(uneven_changes()),
     "sticker": lambda: animation([np.roll(soft(photo(50, 80)), 9 * n, 1) for n in range(3)]),
 }
@@ -117,12 +129,26 @@ def _cases():
     yield "alpha", {"k": 16, "background": "white"}
 
 
+def _animate_cases():
+    for name in ("pan", "patch", "sticker", "noisy", "uneven"):
+        yield name, {}
+        yield name, {"k": 16}
+    for format in ("png", "webp"):
+        yield "noisy", {"format": format}
+    for options in ({"effort": "fast"}, {"dither": "floyd"}, {"fps": 10, "resize": "50%"}):
+        yield "noisy", options
+    for options in ({"max_size": 5000}, {"max_size": 20_000}, {"quality": "0-60"}):
+        yield "noisy", options
+        yield "noisy", options | {"k": 64}
+
+
 def _title(name, options):
     words = (f"{key}={'e-paper' if value is E_PAPER else value}" for key, value in options.items())
     return " ".join([name, *words])
 
 
-CASES = {_title(*case): case for case in _cases()}
+CASES = {_title(*case): (kquant.quantize, *case) for case in _cases()}
+CASES |= {f"animate {_title(*case)}": (kquant.animate, *case) for case in _animate_cases()}
 
 
 def packers():
@@ -131,11 +157,15 @@ def packers():
 
 
 def hashes_of(title):
-    """Of the palette and indices, and of the file."""
-    name, options = CASES[title]
-    result = kquant.quantize(INPUTS[name](), **options)
-    contents = result.palette.tobytes() + result.indices.tobytes(), result.data
-    return " ".join(hashlib.sha256(content).hexdigest()[:12] for content in contents)
+    """Of the picture, and of the file. An animation's picture is what Pillow decodes."""
+    function, name, options = CASES[title]
+    result = function(INPUTS[name](), **options)
+    if function is kquant.animate:
+        frames = ImageSequence.Iterator(Image.open(io.BytesIO(result.data)))
+        picture = b"".join(frame.convert("RGBA").convert("RGBa").tobytes() for frame in frames)
+    else:
+        picture = result.palette.tobytes() + result.indices.tobytes()
+    return " ".join(hashlib.sha256(content).hexdigest()[:12] for content in (picture, result.data))
 
 
 if __name__ == "__main__":

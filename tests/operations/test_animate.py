@@ -151,6 +151,14 @@ def test_targets_are_met_closely(format):
     )
 
 
+@pytest.mark.parametrize("share", [1.15, 1.3])
+def test_a_generous_budget_buys_a_better_picture(share):
+    plain = kquant.animate(panning())
+    result = kquant.animate(panning(), max_size=int(share * len(plain.data)))
+    assert len(result.data) > 0.9 * share * len(plain.data)
+    assert result.psnr > plain.psnr + 0.5
+
+
 def test_a_gif_never_comes_out_larger_for_nothing(tmp_path):
     (tmp_path / "a.gif").write_bytes(data := kquant.animate(panning(), quality=40).data)
     assert len(kquant.animate(tmp_path / "a.gif").data) <= len(data)

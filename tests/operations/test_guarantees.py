@@ -12,6 +12,7 @@ from support import SAMPLES, photo_like, rgba_of, soft_disc
 import kquant
 from kquant.engine.color.spaces import OKLAB, RGB
 
+RED = (220, 30, 40)
 SETTINGS = [
     {},
     {"effort": "fast"},
@@ -119,6 +120,14 @@ def test_a_small_red_region_on_a_pale_map_stays_red(settings):
     pale[301:305, 402:406] = (220, 20, 20)
     region = shown(kquant.quantize(pale, 16, sample=2000, **settings))[301:305, 402:406, :3]
     assert np.abs(region.astype(int) - (220, 20, 20)).max() < 20
+
+
+@pytest.mark.parametrize("side", [3, 4, 6])
+def test_a_red_berry_among_leaves_gets_an_entry(side):
+    leaves = (photo_like(240, 320) * np.array([0.4, 0.9, 0.3])).astype(np.uint8)
+    berry = np.s_[100 : 100 + side, 150 : 150 + side, :3]
+    leaves[berry] = np.random.default_rng(0).integers(-6, 7, (side, side, 3)) + np.array(RED)
+    assert np.abs(shown(kquant.quantize(leaves, 16))[berry].astype(int) - RED).max() < 20
 
 
 @every_setting
