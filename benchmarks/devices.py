@@ -10,7 +10,7 @@ from PIL import Image
 import kquant
 from benchmarks.programs import each, heading, paired, plain_sources, row, run
 from benchmarks.scoring import score
-from kquant.engine.images import IndexedImage
+from kquant.engine.images import IndexedImage, to_rgba
 from kquant.engine.palette.color_depth import snapped
 
 _PHOTO_SIZE = (6000, 4000)
@@ -52,7 +52,7 @@ def _fitted_and_rounded(source: Path, k: int, depth: tuple[int, int, int]) -> li
     rounded = IndexedImage(snapped(free.palette, depth), free.indices)
     return [
         [
-            *score(Image.open(source), Image.fromarray(image.to_rgba()[0]))[:2],
+            *score(Image.open(source), Image.fromarray(to_rgba(image)))[:2],
             len(np.unique(image.palette, axis=0)),
         ]
         for image in (fitted, rounded)

@@ -85,7 +85,7 @@ def as_plain_png(image: Path, folder: Path) -> Path:
     source = kquant.stats(image, k=1).source
     path = folder / f"{image.stem}.png"
     folder.mkdir(exist_ok=True)
-    Image.fromarray(source.frames[0]).convert("RGBA" if source.has_alpha else "RGB").save(path)
+    Image.fromarray(source.first.pixels).convert("RGBA" if source.has_alpha else "RGB").save(path)
     return path
 
 

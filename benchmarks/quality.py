@@ -49,7 +49,7 @@ def against_scikit_learn(settings: Namespace) -> None:
         gains = []
         for image in settings.images:
             ours = kquant.quantize(image, k, space="rgb", dither="none", background="white")
-            pixels = ours.source.frames[..., :3].reshape(-1, 3).astype(np.float32)
+            pixels = ours.source.first.pixels[..., :3].reshape(-1, 3).astype(np.float32)
             theirs = KMeans(k, n_init=4, random_state=0).fit(pixels)
             error = np.mean((theirs.cluster_centers_.round()[theirs.labels_] - pixels) ** 2)
             gains.append(ours.psnr - 10 * np.log10(255**2 / error))

@@ -3,10 +3,11 @@
 import time
 from argparse import Namespace
 from collections import Counter
+from functools import partial
 from itertools import pairwise, product
 
 from benchmarks.programs import cost, heading, paired, plain_sources, row, xargs_pngquant
-from kquant.engine.analysis import analyse
+from kquant.engine.analysis import Analysis
 from kquant.engine.palette.fitting import NO_COLORS, fit_palette
 from kquant.engine.params import params_for
 from kquant.engine.remap import remap
@@ -48,16 +49,17 @@ def by_stage(settings: Namespace) -> None:
         params = params_for(Options(effort=effort), k)
         for source in sources * settings.runs:
             clock = [time.perf_counter()]
-            picture = load(source)
+            clip = load(source)
+            pixels = clip.first.pixels
             clock.append(time.perf_counter())
-            analysis = analyse(picture.frames, params)
+            analysis = Analysis(partial(iter, [pixels]), 1, params)
             histogram = analysis.histogram
             clock.append(time.perf_counter())
             palette = fit_palette(histogram, NO_COLORS, params).palette
             clock.append(time.perf_counter())
             image = remap(analysis, palette._replace(is_movable=True), params)
             clock.append(time.perf_counter())
-            FORMATS["png"].encode(image, picture.metadata, effort, None)
+            FORMATS["png"].encode(image, clip.metadata, effort, None)
             clock.append(time.perf_counter())
             totals.update(dict(zip(stages, (b - a for a, b in pairwise(clock)), strict=True)))
         means = [totals[stage] / len(sources) / settings.runs for stage in stages]

@@ -1,66 +1,185 @@
-"""The Python functions. Each takes a path, a PIL image or a uint8 array, and keyword options."""
+"""The Python API, which the package exports as `kquant.quantize` and so on.
 
+A source is a path, a file's bytes, a Pillow image, or an array of shape (height, width) or
+(height, width, 1 to 4), of `uint8` or of floats from 0 to 1. Further keywords are the options of
+the command line, with `_` for `-`. Bad input raises `KquantError`, and a bad option `OptionError`.
+"""
+
+import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal, cast
+from concurrent.futures import Executor
+from typing import Any, Literal
 
-from kquant import lazy
-from kquant.options.commands import ELBOW, PCA_COLOR, PCA_STACK, QUANTIZE, STATS, Command
+import numpy as np
+
+from kquant.batch.execution.runner import run_plan
+from kquant.batch.execution.work import Job
+from kquant.batch.outcome import Outcome
+from kquant.batch.output.writer import Writer
+from kquant.batch.planning.plan import make_plan
+from kquant.engine.cluster.kmeans import Clustering, kmeans
+from kquant.engine.pca.basis import Basis, pca
+from kquant.errors import KquantError, OptionError, QualityNotReachedError
+from kquant.formats.decode import Source, name_of
+from kquant.formats.frames.folders import frame_files
+from kquant.operations import animate as animating
+from kquant.operations.animate import AnimationResult
+from kquant.operations.elbow import ElbowResult
+from kquant.operations.pca_color import PcaColorResult
+from kquant.operations.pca_stack import StackResult, stack_of
+from kquant.operations.pipeline.loading import load_source
+from kquant.operations.pipeline.result import QuantizeResult, Result
+from kquant.operations.pipeline.shared_palette import fit_shared_palette, sample_of
+from kquant.operations.registry import OPERATIONS
+from kquant.operations.stats import StatsResult
+from kquant.options import commands
 from kquant.options.image import make_options
 from kquant.types import Color
 
-if TYPE_CHECKING:
-    from kquant.formats.decode import Source
-    from kquant.operations.animate.result import AnimationResult
-    from kquant.operations.elbow import ElbowResult
-    from kquant.operations.pca_color import PcaColorResult
-    from kquant.operations.pca_stack import StackResult
-    from kquant.operations.stats import StatsResult
-    from kquant.operations.steps.fitted import QuantizeResult
+__all__ = [
+    "AnimationResult",
+    "Basis",
+    "Clustering",
+    "ElbowResult",
+    "KquantError",
+    "OptionError",
+    "Outcome",
+    "PcaColorResult",
+    "QualityNotReachedError",
+    "QuantizeResult",
+    "Result",
+    "StackResult",
+    "StatsResult",
+    "animate",
+    "elbow",
+    "kmeans",
+    "pca",
+    "pca_color",
+    "pca_stack",
+    "quantize",
+    "run_batch",
+    "shared_palette",
+    "stats",
+]
+
+_Path = str | os.PathLike[str]
 
 
 def quantize(
-    source: "Source", k: int | Literal["auto"] | None = None, **options: Any
-) -> "QuantizeResult":
-    """The image in at most k colours: 256 by default, or the knee of its curve for "auto"."""
-    return cast("QuantizeResult", _run(QUANTIZE, source, k=k, **options))
+    source: Source, k: int | Literal["auto"] | None = None, **options: Any
+) -> QuantizeResult:
+    """Reduces an image or an animation to a palette of at most `k` colours.
+
+    `k` is 256 by default, and "auto" takes the knee of the image's `elbow`. A source that has no
+    more colours than that comes out exactly. With `quality=85` or `max_size="80KB"`, a search
+    chooses the colours and the dither. Nothing is written until you call `save`:
+
+        kquant.quantize("photo.jpg", 16, resize="800x").save("photo.png")
+    """
+    result: QuantizeResult = _run(commands.QUANTIZE, source, k=k, **options)
+    return result
 
 
-def animate(frames: "Source | Iterable[Source]", **options: Any) -> "AnimationResult":
-    """One animation of images, a folder, a video or a 4-D array. It is a GIF by default."""
-    return lazy.animate_in_python.animation_of(frames, options)
+def animate(frames: Source | Iterable[Source], **options: Any) -> AnimationResult:
+    """Makes one animation of images, a folder, a video, or an array with a first axis of frames.
+
+    Several sources play one after another, and must have one size. `fps` gives the rate of still
+    images, 20 by default, and `loop` how often it plays. The result is a GIF unless `format` is
+    "png" or "webp", and has the bytes that `quantize` gives for the same frames and options.
+    """
+    settings = make_options(commands.ANIMATE, **options)
+    if isinstance(frames, np.ndarray) and frames.ndim != 4:
+        raise KquantError(
+            f"an array of frames must have the shape (frames, height, width, 1 to 4), "
+            f"not {frames.shape}"
+        )
+    is_one = isinstance(frames, str | bytes | os.PathLike) or not isinstance(frames, Iterable)
+    each: Any = [frames] if is_one else frames
+    sources: list[Source] = []
+    for source in each:
+        if name := name_of(source):
+            sources += frame_files([name])
+        else:
+            # An iterator over a Pillow animation gives one image again and again, at each frame.
+            is_shared = not is_one and getattr(source, "is_animated", False) and iter(each) is each
+            sources.append(source.convert("RGBA") if is_shared else source)
+    clip = animating.open_frames(sources, [name_of(source) for source in sources], settings)
+    return animating.animate(clip, settings)
 
 
-def elbow(source: "Source", ks: Iterable[int] | str | None = None, **options: Any) -> "ElbowResult":
-    """Error and size at each k, and the image at the knee."""
-    return cast("ElbowResult", _run(ELBOW, source, ks=ks, **options))
+def elbow(source: Source, ks: Iterable[int] | str | None = None, **options: Any) -> ElbowResult:
+    """Measures error and size at each of `ks`, and quantizes the image at the knee of that curve.
+
+    `ks` are numbers of colours, or text such as "1-8,16,32"; the default covers 1 to 256. The knee
+    is the k after which further colours gain little.
+    """
+    result: ElbowResult = _run(commands.ELBOW, source, ks=ks, **options)
+    return result
 
 
-def pca_color(source: "Source", n: int | None = None, **options: Any) -> "PcaColorResult":
-    """The image rebuilt from n principal components of its colours."""
-    return cast("PcaColorResult", _run(PCA_COLOR, source, **{"components": n} | options))
+def pca_color(source: Source, n: int | None = None, **options: Any) -> PcaColorResult:
+    """Rebuilds an image from the first `n` principal components of its RGB colours.
+
+    With one component, the default, the colours lie on a line and fit in a palette. Two give a
+    plane of full-colour pixels, and three give the image back. Alpha is kept as it is.
+    """
+    result: PcaColorResult = _run(commands.PCA_COLOR, source, **{"components": n} | options)
+    return result
 
 
-def pca_stack(sources: "Iterable[Source]", n: int | None = None, **options: Any) -> "StackResult":
-    """Same-sized images rebuilt from n components, or from enough to keep `variance`."""
-    return lazy.pca_stack.stack_of(sources, make_options(PCA_STACK, **{"components": n} | options))
+def pca_stack(sources: Iterable[Source], n: int | None = None, **options: Any) -> StackResult:
+    """Runs PCA across images of one size, each flattened to a row, and rebuilds them all.
+
+    `sources` may also be a folder. It keeps `n` components, or else the fewest that hold the share
+    `variance`, which is 0.95 by default. On faces, the components are the eigenfaces of Turk and
+    Pentland, "Eigenfaces for recognition" (1991).
+    """
+    return stack_of(sources, make_options(commands.PCA_STACK, **{"components": n} | options))
 
 
 def stats(
-    source: "Source", k: int | None = None, against: "Source | None" = None, **options: Any
-) -> "StatsResult":
-    """What is in the image, with its k dominant colours, and its difference from `against`."""
-    return cast("StatsResult", _run(STATS, source, k=k, against=against, **options))
+    source: Source, k: int | None = None, against: Source | None = None, **options: Any
+) -> StatsResult:
+    """Describes an image: how many colours it has, their entropy, and the `k` dominant ones.
+
+    `k` is 8 by default. With `against`, another image of the same size, the result also tells how
+    far the two are apart.
+    """
+    result: StatsResult = _run(commands.STATS, source, k=k, against=against, **options)
+    return result
 
 
 def shared_palette(
-    sources: "Iterable[Source]", k: int | None = None, **options: Any
+    sources: Iterable[Source], k: int | None = None, **options: Any
 ) -> tuple[Color, ...]:
-    """One palette for all the images, to pass to `quantize` as `palette`."""
-    settings = make_options(QUANTIZE, k=k, shared_palette=True, **options)
-    pictures = (lazy.loading.load_source(source, settings) for source in sources)
-    return lazy.shared_palette.fit_shared_palette(pictures, settings)
+    """Fits one palette of `k` RGBA colours to all the images, to pass to `quantize` as `palette`.
+
+    Every pixel counts the same, so a large image weighs more than a small one. Only one image is
+    in memory at a time.
+    """
+    settings = make_options(commands.QUANTIZE, k=k, shared_palette=True, **options)
+    samples = (sample_of(load_source(source, settings), settings) for source in sources)
+    return fit_shared_palette(samples, settings)
 
 
-def _run(command: Command, source: "Source", /, **given: Any) -> object:
+def run_batch(
+    inputs: _Path | Iterable[_Path],
+    command: str = commands.QUANTIZE.name,
+    *,
+    executor: Executor | None = None,
+    **options: Any,
+) -> list[Outcome]:
+    """Runs a command over files and folders, and writes the outputs as the command line does.
+
+    It returns an outcome for each input, in order. A file that fails is an outcome too; only bad
+    options raise. `executor` runs the work in place of kquant's own processes, and its workers
+    must see the inputs under the same paths.
+    """
+    paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    plan = make_plan([os.fspath(path) for path in paths], commands.find_command(command), options)
+    return list(run_plan(plan, Job(plan.options, plan.placement), Writer(plan), executor))
+
+
+def _run(command: commands.Command, source: Source, /, **given: Any) -> Any:
     options = make_options(command, **given)
-    return command.run(lazy.loading.load_source(source, options), options)
+    return OPERATIONS[command.name](load_source(source, options), options)

@@ -15,3 +15,14 @@ class QualityNotReachedError(KquantError):
 
 class OverBudgetError(KquantError):
     """Even the smallest result is larger than `--max-size`."""
+
+
+class SourceError(KquantError):
+    """An input cannot be read. `source` is its name, if it has one, and `cause` says why."""
+
+    def __init__(self, cause: str, source: str | None = None) -> None:
+        super().__init__(cause, source)
+        self.cause, self.source = cause, source
+
+    def __str__(self) -> str:
+        return self.cause if self.source is None else f"{self.source}: {self.cause}"

@@ -1,10 +1,9 @@
 """Names and numbers as text for a terminal."""
 
 import sys
+import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-
-from kquant import lazy
 
 
 def printable(text: str) -> str:
@@ -19,7 +18,7 @@ def complain(message: str, program: str = "kquant") -> None:
 
 def columns(text: str) -> int:
     """How wide a terminal shows it."""
-    kinds = (lazy.unicodedata.east_asian_width(char) for char in text if not char.isascii())
+    kinds = (unicodedata.east_asian_width(char) for char in text if not char.isascii())
     return len(text) + sum(kind in ("W", "F") for kind in kinds)
 
 

@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from kquant.formats.decode import load
+
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_images"
 CORPUS = ROOT.parent / "shared" / "corpus"
@@ -48,3 +50,12 @@ def soft_disc(rgb):
 def rgba_of(path):
     with Image.open(path) as image:
         return np.asarray(image.convert("RGBA"))
+
+
+def frames_of(clip):
+    """Shape (frames, height, width, 4)."""
+    return np.array([frame.pixels for frame in clip.frames()])
+
+
+def read(source, **settings):
+    return frames_of(load(source, **settings))

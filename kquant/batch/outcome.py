@@ -1,10 +1,11 @@
 """What became of one input."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from kquant.errors import KquantError
+from kquant.errors import KquantError, SourceError
 
 Status = Literal["written", "unchanged", "ok", "skipped", "failed"]
 Cause = Literal[
@@ -65,8 +66,12 @@ class Outcome:
 
 
 def failure(source: str, error: BaseException) -> Outcome:
+    """Returns the outcome of an input whose work has ended in `error`."""
     cause: Cause = "memory" if isinstance(error, MemoryError) else "error"
-    cause = error.cause if isinstance(error, FileError) else cause
+    if isinstance(error, FileError):
+        cause = error.cause
+    elif isinstance(error, SourceError):
+        cause = "unreadable" if source == "-" or os.path.exists(source) else "missing"
     return Outcome(source, "failed", cause_of(error), cause=cause)
 
 
@@ -76,5 +81,5 @@ def cause_of(error: BaseException) -> str:
         return "not enough memory"
     if isinstance(error, OSError) and error.strerror:
         return error.strerror[0].lower() + error.strerror[1:]
-    message = " ".join(str(error).splitlines())
+    message = " ".join((error.cause if isinstance(error, SourceError) else str(error)).splitlines())
     return message if isinstance(error, KquantError) else f"{type(error).__name__}: {message}"

@@ -7,7 +7,6 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from kquant import lazy
 from kquant.batch.execution.runner import run_plan
 from kquant.batch.execution.work import Job
 from kquant.batch.outcome import Outcome
@@ -22,15 +21,14 @@ from kquant.options.commands import Command, Trait
 from kquant.options.declaration import declared_in, fill, read_values
 
 
-def execute(command: Command, values: dict[str, Any]) -> bool:
-    """Whether nothing failed."""
+def execute(command: Command, inputs: Sequence[str], values: dict[str, Any]) -> bool:
+    """Runs a command with the options in `values`, and tells whether nothing failed."""
     started = time.perf_counter()
     given = dict(values)
-    inputs = given.pop("inputs")
     own = {name: given.pop(name, None) for name in declared_in(ReportOptions)}
     reporting = fill(ReportOptions, read_values(command, own, ReportOptions))
     if Trait.STREAMS in command.traits:
-        return _animate(inputs, command, given, reporting)
+        return _animate(inputs, given, reporting)
     side_files = SideFiles(reporting)
     plan = make_plan(inputs, command, given, side_files.paths)
     _check_stdout(plan)
@@ -51,13 +49,13 @@ def execute(command: Command, values: dict[str, Any]) -> bool:
     return side_files.write(writer, plan, seconds) and not has_failures
 
 
-def _animate(
-    inputs: Sequence[str], command: Command, given: dict[str, Any], reporting: ReportOptions
-) -> bool:
-    run = lazy.animate_command.AnimationRun(inputs, command, given)
-    _check_stdout(run.plan)
-    with closing(Reporter(run.plan, reporting)) as reporter:
-        outcome = run.outcome(reporter.count_frames)
+def _animate(inputs: Sequence[str], given: dict[str, Any], reporting: ReportOptions) -> bool:
+    from kquant.cli.animate import plan_animation, run_animation
+
+    plan = plan_animation(inputs, given)
+    _check_stdout(plan)
+    with closing(Reporter(plan, reporting)) as reporter:
+        outcome = run_animation(inputs, plan, reporter.count_frames)
         reporter.close()
         _pass_on(outcome, reporter)
     return outcome.status != "failed"

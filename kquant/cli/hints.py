@@ -1,9 +1,10 @@
 """Better errors for those who come from pngquant, or leave the command out."""
 
 import os
+import re
 from collections.abc import Sequence
 
-from kquant.options.commands import QUANTIZE
+from kquant.options.commands import COMMANDS, QUANTIZE
 
 _FOR_PNGQUANT_FLAG = {
     flag: advice
@@ -24,14 +25,16 @@ _FOR_PNGQUANT_FLAG = {
 }
 
 
-def for_unknown_flag(flag: str) -> str | None:
-    if advice := _FOR_PNGQUANT_FLAG.get(flag):
+def better_message(message: str, arguments: Sequence[str]) -> str | None:
+    """Returns advice to give in place of Typer's `message` on these arguments, if there is any."""
+    unknown = re.match(r"No such option\W+?(-[\w-]+)", message)
+    if unknown and (advice := _FOR_PNGQUANT_FLAG.get(flag := unknown[1])):
         return f"{flag} is pngquant's: {advice}; or run kquant-pngquant, which takes its flags"
-    return None
+    return None if arguments[0] in COMMANDS else _for_missing_command(arguments)
 
 
-def for_missing_command(arguments: Sequence[str]) -> str | None:
-    """None where the first word may be a misspelt command."""
+def _for_missing_command(arguments: Sequence[str]) -> str | None:
+    """Returns None where the first word may be a misspelt command."""
     first = arguments[0]
     if first.isdecimal():
         return f"give a command first, and the colours with -k: kquant {QUANTIZE.name} -k {first}"

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NoReturn
 
-from kquant import lazy
 from kquant.cli import process
 from kquant.errors import OptionError
 
@@ -25,14 +24,11 @@ def _code_for(error: Exception) -> int:
 
 
 def _carry_out(arguments: Sequence[str]) -> int:
-    request = lazy.request.read_well_formed(arguments) or lazy.parser.parse(arguments)
-    if request is None:
+    from kquant.cli.execute import execute  # NumPy must load after the process is set up
+    from kquant.cli.parser import parse
+
+    if (request := parse(arguments)) is None:
         return 0
-    command, values = request
-    values["inputs"] = process.with_wildcards_expanded(values["inputs"])
-    if threads := request.blas_threads:
-        process.limit_blas(threads)
-    execute = lazy.execute.execute
-    lazy.load(command.operation)
     process.resume_collecting()
-    return 0 if execute(command, values) else _FAILED
+    inputs = process.with_wildcards_expanded(request.inputs)
+    return 0 if execute(request.command, inputs, request.values) else _FAILED

@@ -1,103 +1,116 @@
-"""Help and usage errors by Typer, from what the commands and options declare."""
+"""Parses `kquant`'s command line with Typer, from what the commands and options declare."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, NamedTuple
 
 import typer
-from typer._click.exceptions import ClickException, NoSuchOption
-from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
 
 from kquant import __version__
+from kquant.batch.planning.placement import Placement
 from kquant.cli import hints
-from kquant.cli.request import Request, options_of
+from kquant.cli.report_options import ReportOptions
 from kquant.errors import OptionError
+from kquant.options import Options
 from kquant.options.commands import COMMANDS, QUANTIZE, Command
-from kquant.options.declaration import Option
+from kquant.options.declaration import Option, accepted_by
 
 _GROUPS = ("Engine", "Where", "Palette", "Target", "Safety", "Report")
 
 
+class Request(NamedTuple):
+    """What a command line asks for. `values` are the options by keyword, still unchecked."""
+
+    command: Command
+    inputs: list[str]
+    values: dict[str, Any]
+
+
 def parse(arguments: Sequence[str]) -> Request | None:
-    """The subcommand and its values, or None where help or the version was all to print."""
+    """Returns the request, or None where the help or the version was all that was asked for."""
     try:
-        value = build(arguments[0] if arguments else None).main(
+        app = build(arguments[0] if arguments else None)
+        value = typer.main.get_command(app).main(
             arguments or ["--help"], "kquant", standalone_mode=False
         )
-    except ClickException as error:
-        raise OptionError(_hint(error, arguments) or error.format_message()) from error
+    except typer.TyperException as error:
+        message = error.format_message()
+        raise OptionError(hints.better_message(message, arguments) or message) from error
     if not arguments:
         raise OptionError("give a command")
-    if isinstance(value, int):
-        if value:  # Typer's only other early exit
-            raise KeyboardInterrupt
-        return None
-    request: Request = value
-    return request
+    if isinstance(value, Request):
+        return value
+    if value:  # Typer's only other early exit
+        raise KeyboardInterrupt
+    return None
 
 
-def build(first_word: str | None = None) -> TyperGroup:
-    commands = [COMMANDS[first_word]] if first_word in COMMANDS else COMMANDS.values()
-    version = TyperOption(
-        param_decls=["--version"],
-        is_flag=True,
-        is_eager=True,
-        expose_value=False,
-        callback=_print_version,
-        help="Show the version and exit.",
-    )
-    return TyperGroup(
-        name="kquant",
-        commands={command.name: _command(command) for command in commands},
-        params=[version],
+def build(first_word: str | None = None) -> typer.Typer:
+    """Makes the Typer application. If `first_word` names a command, it needs only that one."""
+    app = typer.Typer(
         help="Compress images to a palette fitted by k-means.",
         epilog=_example(QUANTIZE),
         context_settings={"help_option_names": ["-h", "--help"]},
+        add_completion=False,
     )
+    app.callback()(_program)
+    for command in [COMMANDS[first_word]] if first_word in COMMANDS else COMMANDS.values():
+        app.command(command.name, help=command.summary, epilog=_example(command))(_taking(command))
+    return app
 
 
-def _hint(error: ClickException, arguments: Sequence[str]) -> str | None:
-    hint = hints.for_unknown_flag(error.option_name) if isinstance(error, NoSuchOption) else None
-    return hint or (None if arguments[0] in COMMANDS else hints.for_missing_command(arguments))
+def _print_version(is_given: bool) -> None:
+    if is_given:
+        print(f"kquant {__version__}")
+        raise typer.Exit
 
 
-def _command(command: Command) -> TyperCommand:
-    inputs = TyperArgument(
-        param_decls=["inputs"],
-        type=str,
-        nargs=-1,
-        required=True,
-        metavar="INPUT...",
-        help="Image files, folders, or - for stdin.",
-    )
-    options = options_of(command).items()
-    in_groups = sorted(options, key=lambda named: _GROUPS.index(named[1].group))
-    return TyperCommand(
-        command.name,
-        callback=lambda **values: Request(command, values),
-        params=[inputs, *(_parameter(*named) for named in in_groups)],
-        help=command.summary,
-        epilog=_example(command),
-    )
+def _program(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", is_eager=True, callback=_print_version, help="Show the version and exit."
+        ),
+    ] = False,
+) -> None:
+    pass
 
 
-def _parameter(keyword: str, option: Option) -> TyperOption:
-    is_switch = option.value is None
-    return TyperOption(
-        param_decls=[*option.flags.split(), keyword],
-        type=None if is_switch else option.type,
-        is_flag=is_switch,
-        default=False if is_switch else None,
-        multiple=option.multiple,
+def _taking(command: Command) -> Callable[..., Request]:
+    """Makes a function whose signature, which is what Typer reads, has the command's options."""
+
+    def request(inputs: list[str], **values: Any) -> Request:
+        return Request(command, inputs, values)
+
+    options = accepted_by(command, Placement, Options, ReportOptions).items()
+    inputs = typer.Argument(metavar="INPUT...", help="Image files, folders, or - for stdin.")
+    parameters = [
+        inspect.Parameter(
+            "inputs", inspect.Parameter.KEYWORD_ONLY, default=inputs, annotation=list[str]
+        ),
+        *(
+            _parameter(*each)
+            for each in sorted(options, key=lambda each: _GROUPS.index(each[1].group))
+        ),
+    ]
+    request.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    request.__annotations__ = {each.name: each.annotation for each in parameters}
+    return request
+
+
+def _parameter(keyword: str, option: Option) -> inspect.Parameter:
+    kind = bool if option.value is None else list[str] if option.multiple else option.type
+    declared = typer.Option(
+        False if option.value is None else None,
+        *option.flags.split(),
         metavar=option.value,
         help=option.help.format(default=option.default),
         rich_help_panel=option.group,
+    )
+    return inspect.Parameter(
+        keyword, inspect.Parameter.KEYWORD_ONLY, default=declared, annotation=kind
     )
 
 
 def _example(command: Command) -> str:
     return f"Example: kquant {command.name} {command.example}"
-
-
-def _print_version(context: object, option: object, is_given: bool) -> None:
-    if is_given:
-        print(f"kquant {__version__}")
-        raise typer.Exit

@@ -1,6 +1,7 @@
 """What both programs do as a process: how it starts, and how it ends."""
 
 import gc
+import glob
 import os
 import signal
 import sys
@@ -9,16 +10,21 @@ from contextlib import suppress
 from io import TextIOWrapper
 from typing import NoReturn
 
-from kquant import lazy
 from kquant.errors import KquantError
 from kquant.text import complain
 
 _SIGNALLED = 128
 _SIGPIPE = 13  # Windows has no such signal, but scripts get the same exit code there
-_BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+# After each compiled loop, a thread would otherwise wait 5 ms for the interpreter.
+_SWITCH_SECONDS = 0.0002
 
 
 def run_and_exit(run: Callable[[Sequence[str]], int]) -> NoReturn:
+    """Sets the process up, calls `run` with the arguments, and exits with the code it returns."""
+    # BLAS would start a thread a core as NumPy loads. The one command that gains asks for them.
+    for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    sys.setswitchinterval(_SWITCH_SECONDS)
     gc.disable()  # imports make much that lives on, and no garbage
     signal.signal(signal.SIGTERM, _terminate)
     _prepare_streams()
@@ -46,12 +52,6 @@ def exit_code_of(
         return code_for(error)
 
 
-def limit_blas(threads: int) -> None:
-    """BLAS starts a thread a core as NumPy loads, so this must come before."""
-    for variable in _BLAS_THREADS:
-        os.environ.setdefault(variable, str(threads))
-
-
 def resume_collecting() -> None:
     """Once the imports are done."""
     if not gc.isenabled():
@@ -75,7 +75,7 @@ def with_wildcards_expanded(names: Iterable[str]) -> list[str]:
 def _matches(name: str) -> list[str]:
     if "*" not in name and "?" not in name:
         return []
-    return sorted(lazy.glob.glob(name.replace("[", "[[]")))
+    return sorted(glob.glob(name.replace("[", "[[]")))
 
 
 def _prepare_streams() -> None:

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Callable
 from functools import partial
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
-from kquant import lazy
 from kquant.batch.outcome import Outcome, Report
 from kquant.batch.output.writer import Writer
 from kquant.batch.planning.ownership import signed
@@ -14,7 +14,9 @@ from kquant.batch.planning.plan import Plan
 from kquant.cli.report_options import ReportOptions
 from kquant.errors import KquantError, OptionError
 from kquant.formats.color.notation import parse_color
-from kquant.operations.steps.entries import layout_of
+from kquant.formats.device.c_header import write_c_palette
+from kquant.operations.pipeline.drawable import check_plot_path
+from kquant.operations.pipeline.entries import layout_of
 from kquant.options import Options
 from kquant.text import complain
 
@@ -42,18 +44,22 @@ class SideFiles:
         extras: dict[str, Callable[[Any], Any]] = {}
         if path := self.paths.get(_PREVIEW):
             _check_extension(_PREVIEW, path, ".png")
-            extras[_PREVIEW] = lazy.preview.draw_preview
+            extras[_PREVIEW] = methodcaller("draw_preview")
         if path := self.paths.get(_PLOT):
-            lazy.plot.check_plot_path(Path(path))
-            extras[_PLOT] = partial(lazy.plot.draw_plot, suffix=_extension(path))
+            check_plot_path(Path(path))
+            extras[_PLOT] = methodcaller("draw_plot", _extension(path))
         if path := self.paths.get(_PALETTE):
-            lazy.palettes.check_palette_path(Path(path))
+            from kquant.formats.palettes.files import check_palette_path
+
+            check_palette_path(Path(path))
         if path := self.paths.get(_REPORT):
             _check_extension(_REPORT, path, ".html", ".htm")
             may_exist = plan.placement.force or plan.placement.skip_existing
             if os.path.isfile(path) and not may_exist and not _is_our_page(path):
                 raise KquantError(f"{path} exists and is no report of ours; --force replaces it")
-            extras[_REPORT] = partial(lazy.html_report.thumbnails, file_count=plan.image_count)
+            from kquant.cli.html.thumbnails import thumbnails
+
+            extras[_REPORT] = partial(thumbnails, file_count=plan.image_count)
         return extras
 
     def add(self, outcome: Outcome) -> None:
@@ -73,8 +79,10 @@ class SideFiles:
         for option, path in self.paths.items():
             try:
                 if option == _REPORT:
+                    from kquant.cli.html.report import render_page
+
                     # Its time differs on every run, so a rerun could never find it unchanged.
-                    page = lazy.html_report.render_page(self._rows, plan.command.name, seconds)
+                    page = render_page(self._rows, plan.command.name, seconds)
                     writer.write(path, page, renew=_is_our_page(path))
                 elif option == _PALETTE and self._palette is not None:
                     data = signed(_palette_file(self._palette, path, plan.options))
@@ -107,14 +115,16 @@ class SideFiles:
 
 
 def _palette_file(entries: list[Report], path: str, options: Options) -> bytes:
+    from kquant.formats.palettes.files import C_HEADER, encode_palette
+
     if not entries:
         raise KquantError("the result has more than 256 colours, so it has no palette")
     colors = [parse_color(entry["hex"]) for entry in entries]
-    if _extension(path) == lazy.palettes.C_HEADER:
+    if _extension(path) == C_HEADER:
         layout = layout_of(options)._replace(name=Path(path).stem)
         colors = colors[: len(layout.codes or colors)]  # less what --bits has padded
-        return bytes(lazy.load("kquant.formats.device.c_header:write_c_palette")(colors, layout))
-    return lazy.palettes.encode_palette(colors, _extension(path))
+        return write_c_palette(colors, layout)
+    return encode_palette(colors, _extension(path))
 
 
 def _check_same_palette(path: str, data: bytes) -> None:

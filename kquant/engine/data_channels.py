@@ -5,19 +5,19 @@ import numpy as np
 from kquant.engine.cluster import seeding
 from kquant.engine.cluster.kmeans import lloyd
 from kquant.engine.cluster.nearest import nearest
-from kquant.engine.color.exact import entry_order, first_colors
-from kquant.engine.images import Bytes, IndexedImage, pack, unpack
-from kquant.engine.palette.fitting import TOLERANCE, cluster, distinct
+from kquant.engine.color.exact import distinct, entry_order, first_colors
+from kquant.engine.images import Bytes, IndexedImage, Raster, pack, to_rgba, unpack
+from kquant.engine.palette.fitting import TOLERANCE, cluster
 from kquant.engine.params import EngineParams
-from kquant.runtime.bands import chunks
+from kquant.runtime.bands import chunks, small_bands
 
 
-def fit_channels(frames: Bytes, pins: Bytes, params: EngineParams) -> Bytes:
+def fit_channels(pixels: Bytes, pins: Bytes, params: EngineParams) -> Bytes:
     """The k entries with the least squared error."""
-    spares = first_colors(frames, params.k + 1)
+    spares = first_colors(pixels, params.k + 1)
     colors = distinct(pins, spares)
     if len(colors) > params.k:
-        words = pack(frames).ravel()
+        words = pack(pixels).ravel()
         if len(words) > params.sample:
             words = np.random.default_rng(params.seed).choice(words, params.sample)
         words, counts = np.unique(np.append(words, pack(spares)), return_counts=True)
@@ -33,16 +33,17 @@ def fit_channels(frames: Bytes, pins: Bytes, params: EngineParams) -> Bytes:
     return colors[entry_order(colors)]
 
 
-def map_channels(frames: Bytes, colors: Bytes) -> IndexedImage:
-    pixels, entries = frames.reshape(-1, 4), colors.astype(np.float32)
-    indices = np.empty(len(pixels), np.uint8)
-    for chunk in chunks(len(pixels)):
-        indices[chunk] = nearest(pixels[chunk].astype(np.float32), entries)[0]
-    return IndexedImage(colors, indices.reshape(frames.shape[:3]))
+def map_channels(pixels: Bytes, colors: Bytes) -> IndexedImage:
+    """Maps each pixel to the entry with the least squared error over its four channels."""
+    row, entries = pixels.reshape(-1, 4), colors.astype(np.float32)
+    indices = np.empty(len(row), np.uint8)
+    for chunk in chunks(len(row)):
+        indices[chunk] = nearest(row[chunk].astype(np.float32), entries)[0]
+    return IndexedImage(colors, indices.reshape(pixels.shape[:2]))
 
 
-def channel_mse(frames: Bytes, image: IndexedImage) -> float:
-    pixels, indices = frames.reshape(-1, 4), image.indices.reshape(-1)
-    entries = image.palette.astype(np.int64)
-    errors = (entries[indices[chunk]] - pixels[chunk] for chunk in chunks(len(pixels)))
-    return sum(int(np.square(error).sum()) for error in errors) / frames.size
+def channel_mse(pixels: Bytes, image: Raster) -> float:
+    """Returns the mean squared error over all four channels, in squared levels."""
+    bands = small_bands(*pixels.shape[:2])
+    errors = (to_rgba(image, band).astype(np.int64) - pixels[band] for band in bands)
+    return sum(int(np.square(error).sum()) for error in errors) / pixels.size

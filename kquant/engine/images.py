@@ -1,4 +1,7 @@
-"""The arrays that images travel in."""
+"""The arrays that one frame travels in.
+
+Pixels are RGBA bytes of shape (height, width, 4), and a list of colours has the shape (n, 4).
+"""
 
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
@@ -14,13 +17,15 @@ Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Shorts = NDArray[np.uint16]
 Words = NDArray[np.uint32]
+Mask = NDArray[np.bool_]
 
 OPAQUE = 255
+NO_COLORS = np.zeros((0, 4), np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
 class IndexedImage:
-    """A palette of shape (colours, 4), RGBA, and indices of shape (frames, height, width)."""
+    """One frame as an RGBA palette of shape (colours, 4) and indices of shape (height, width)."""
 
     palette: Bytes
     indices: Bytes
@@ -32,15 +37,23 @@ class IndexedImage:
     def shape(self) -> tuple[int, ...]:
         return self.indices.shape
 
-    def to_rgba(self) -> Bytes:
-        """The pixels, of shape (frames, height, width, 4)."""
-        return unpack(pack(self.palette)[self.indices])
+
+# A frame with a palette, or RGBA pixels where it has more colours than a palette holds.
+Raster: TypeAlias = IndexedImage | Bytes
+
+
+def to_rgba(image: Raster, window: Any = ...) -> Bytes:
+    """Returns the pixels of an image, or only those in `window`, a slice of rows and columns."""
+    if isinstance(image, IndexedImage):
+        return unpack(pack(image.palette).take(image.indices[window]))
+    return np.asarray(image[window])
 
 
 def pack(rgba: Bytes) -> Words:
-    """One word per colour, so that colours compare and sort as numbers: (..., 4) to (...)."""
+    """Views colours of shape (..., 4) as 32-bit numbers, to be compared and sorted."""
     return np.ascontiguousarray(rgba).view(np.uint32)[..., 0]
 
 
 def unpack(words: Words) -> Bytes:
+    """Undoes `pack`."""
     return np.ascontiguousarray(words)[..., None].view(np.uint8)

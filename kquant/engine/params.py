@@ -163,8 +163,6 @@ _EFFORTS = {
 # On so few pixels, further passes gain nothing, and with many colours nor does a bit price.
 ICON_PIXELS = 10_000
 _FOR_ICONS = _Effort(30_000, (0.5, 0), (6, 1), (0, 0), _QUICK_SEARCH, (0.4, 0.2), (1, 0), (0.5, 0))
-# An animation pays for its dither again in every frame.
-_ANIMATION_MARKUP = (11, 2)
 _TEXTBOOK_RESTARTS = 15  # with few colours, one start often ends 0.1 dB short
 _TEXTBOOK = _Effort(100_000, (1, 0.5), (100, 60), (0, 0), _QUICK_SEARCH, (0, 0), (0, 0), (0, 0))
 
@@ -201,7 +199,7 @@ class EngineParams:
     color_depth: ColorDepth | None
     is_textbook: bool  # plain k-means, for the least squared error in RGB
     is_icon: bool
-    is_animated_gif: bool
+    bit_model: BitModel
     seed: int
     jobs: int | None
 
@@ -211,15 +209,19 @@ class EngineParams:
     restarts: int
     need: Need
 
+    price: float  # of a bit, as a multiple of the usual
     rd_lambda: float  # the price of a bit, in squared error
-    copies_matches: bool  # the format does, so the parse runs; else direct binary search
     refits: int
     error_model: ErrorModel
     search: Search
     hvs: HvsFilter
     sweeps: int
     lag: int  # bits are counted against the pixel this far back
-    animation_markup: float  # the factor on `rd_lambda` when an animated GIF's words are chosen
+
+    @property
+    def copies_matches(self) -> bool:
+        """Whether the format copies earlier bytes, so that the dither can choose those copies."""
+        return self.bit_model in ("deflate", "webp")
 
 
 def params_for(
@@ -227,8 +229,13 @@ def params_for(
     k: int,
     pixels: float = math.inf,
     bit_model: BitModel = "deflate",
-    is_animated: bool = False,
+    price: float = 1,
 ) -> EngineParams:
+    """Returns the parameters for `k` colours, in an image of so many `pixels`.
+
+    `bit_model` says how the output format packs indices, and `price` multiplies the usual price
+    of a bit: the higher it is, the more error the dither accepts to save bytes.
+    """
     is_textbook = options.space == "rgb" and options.dither == "none"
     effort = _TEXTBOOK if is_textbook else _EFFORTS[options.effort]
     if effort is _EFFORTS["default"] and pixels <= ICON_PIXELS:
@@ -252,7 +259,7 @@ def params_for(
         color_depth=options.color_depth,
         is_textbook=is_textbook,
         is_icon=effort is _FOR_ICONS,
-        is_animated_gif=is_animated and bit_model == "lzw",
+        bit_model=bit_model,
         seed=options.seed,
         jobs=options.jobs,
         sample=options.sample or effort.sample,
@@ -262,11 +269,10 @@ def params_for(
         hvs=HvsFilter(*map(between, _HVS_FOR_FEW, _HVS_FOR_MANY)).weakened(options.dither_strength),
         sweeps=round(between(*effort.sweeps)),
         need=Need(*map(between, _NEED_FOR_FEW, _NEED_FOR_MANY)).among(k),
-        rd_lambda=between(*lambdas[bit_model]),
-        copies_matches=bit_model in ("deflate", "webp"),
+        price=price,
+        rd_lambda=between(*lambdas[bit_model]) * price,
         refits=round(between(*effort.refits)),
         error_model=ErrorModel(*map(between, _MODEL_FOR_FEW, _MODEL_FOR_MANY)),
         search=effort.search if k > _MOST_COLORS_UNHASHED else effort.search._replace(hashes=()),
         lag=2 if k <= _MOST_COLORS_THAT_STREAK else 1,
-        animation_markup=2 ** between(*map(math.log2, _ANIMATION_MARKUP)),
     )

@@ -1,29 +1,26 @@
-"""From frames to an indexed image: fit or take a palette, map the pixels, keep the promises."""
+"""The steps around k-means that make a palette keep the promises of docs/palettes.md."""
 
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
-from kquant import lazy
 from kquant.engine._kernels import kernels
-from kquant.engine.analysis import ImageAnalysis
-from kquant.engine.color.exact import assign_exact, entry_order, first_positions, index_exactly
+from kquant.engine.analysis import Analysis
+from kquant.engine.color.exact import assign_exact, distinct, entry_order, first_positions
 from kquant.engine.color.spaces import OKLAB, mixing_space
-from kquant.engine.images import Bytes, IndexedImage, pack
-from kquant.engine.metrics.distortion import shares
+from kquant.engine.images import NO_COLORS, Bytes, IndexedImage, pack
+from kquant.engine.metrics.distortion import entry_counts
 from kquant.engine.palette.color_depth import fit_on_grid, snapped
 from kquant.engine.palette.fitting import (
-    NO_COLORS,
     Palette,
     PaletteFit,
     check_room,
-    distinct,
     fill_up,
     fit_palette,
     flatness,
     mapping_error,
 )
+from kquant.engine.palette.histogram import Histogram
 from kquant.engine.params import EngineParams
 from kquant.engine.remap import remap
 
@@ -33,49 +30,67 @@ _DENSE_COLORS = 32
 _DENSE_ERROR = 0.025
 
 
-def quantize_frames(
-    analysis: ImageAnalysis, params: EngineParams, pins: Bytes = NO_COLORS
+def exact_colors(some_colors: Bytes, pins: Bytes, params: EngineParams) -> Bytes | None:
+    """Returns the pins and the image's own colours, or None if a palette cannot hold them all."""
+    colors, depth = distinct(pins, some_colors), params.color_depth
+    if len(colors) > params.k or (depth and (snapped(colors, depth) != colors).any()):
+        return None
+    return colors[entry_order(colors)]
+
+
+def quantize_still(
+    analysis: Analysis, pins: Bytes, params: EngineParams
 ) -> tuple[IndexedImage, PaletteFit | None]:
-    """The frames in exactly k colours, or unchanged where their colours and the pins fit in k."""
-    colors, depth = distinct(pins, analysis.some_colors), params.color_depth
-    if len(colors) <= params.k and (depth is None or (snapped(colors, depth) == colors).all()):
-        return _reordered(index_exactly(analysis.frames, colors), params), None
+    """Fits exactly `params.k` colours to a still image that has more, and dithers it to them.
+
+    The dither may move the entries, so they are ordered, and unused ones replaced, only after it.
+    The k-means fit is returned too, for plots; it is None if no pixel is visible.
+    """
     check_room(analysis.histogram, pins, params.k)
     if not len(analysis.histogram.colors):  # nothing shows, and the one entry is a pin
-        return IndexedImage(pins, np.zeros(analysis.frames.shape[:3], np.uint8)), None
+        return IndexedImage(pins, np.zeros(analysis.pixels.shape[:2], np.uint8)), None
     fit = fit_palette(analysis.histogram, pins, params)
-    if depth is not None:
-        palette = _on_grid(analysis, fit.palette, params)
-        return _reordered(remap(analysis, palette, params), params), fit
-    if params.is_icon and params.dither == "auto" and len(colors) < 2 * params.k:
+    if params.color_depth:
+        return _reordered(remap(analysis, _on_grid(analysis, fit.palette, params), params)), fit
+    has_few_colors = len(distinct(pins, analysis.some_colors)) < 2 * params.k
+    if params.is_icon and params.dither == "auto" and has_few_colors:
         params = replace(params, dither="none")  # nearly every colour has an entry of its own
     image = remap(analysis, fit.palette._replace(is_movable=True), params)
-    return _reordered(_fill_unused(image, analysis, pins, fit.palette.flat, params), params), fit
+    return _reordered(_fill_unused(image, analysis, pins, fit.palette.flat, params)), fit
 
 
-def apply_palette(
-    analysis: ImageAnalysis, colors: Bytes, params: EngineParams, is_fitted: bool
-) -> IndexedImage:
-    """The frames in the given entries, in their order. An exact match always wins."""
-    palette, mapping = mapping_for(analysis, colors, params, is_fitted)
-    if (
-        palette.is_sparse
-        and params.dither == "auto"
-        and (image := lazy.two_tone.threshold(analysis, colors))
-    ):
-        return image
-    return remap(analysis, palette, mapping)
+def fit_common_palette(
+    histogram: Histogram, some_colors: Bytes, pins: Bytes, params: EngineParams
+) -> tuple[Palette, PaletteFit | None]:
+    """Fits the palette that many frames or images will share, with its entries in order.
+
+    No dither will refit it, so k-means runs for longer than it does for one image.
+    """
+    check_room(histogram, pins, params.k)
+    if not len(histogram.colors):
+        return Palette(pins, pins), None
+    fit = fit_palette(histogram, pins, replace(params, iterations=3 * params.iterations))
+    if params.color_depth:
+        palette = fit_on_grid(fit.palette, histogram, params)
+    else:
+        colors = fill_up(distinct(fit.palette.colors), histogram, some_colors, params)
+        palette = fit.palette._replace(colors=colors)
+    return palette._replace(colors=palette.colors[entry_order(palette.colors)]), fit
 
 
-def mapping_for(
-    analysis: ImageAnalysis, colors: Bytes, params: EngineParams, is_fitted: bool
+def adopt_palette(
+    histogram: Histogram, colors: Bytes, params: EngineParams, is_fitted: bool
 ) -> tuple[Palette, EngineParams]:
-    """How to dither with given entries."""
+    """Decides how to dither to given colours, and returns them with the parameters for that.
+
+    Colours that were fitted to the image (`is_fitted`), or that cover it as well, get the usual
+    dither. Sparse ones, such as the inks of a display, need full error diffusion to mix them.
+    """
     error = 0.0
-    if params.dither == "auto" and len(analysis.histogram.colors):
-        error = mapping_error(analysis.histogram, colors, params.space)
+    if params.dither == "auto" and len(histogram.colors):
+        error = mapping_error(histogram, colors, params.space)
     is_dense = len(colors) > _DENSE_COLORS and error < (_DENSE_ERROR * 2 * params.space.span) ** 2
-    palette = Palette(colors, len(colors), NO_COLORS, error, flatness(analysis.histogram))
+    palette = Palette(colors, colors, NO_COLORS, error, flatness(histogram))
     if params.dither == "none" or (params.dither == "auto" and (is_fitted or is_dense)):
         return palette, params
     space = mixing_space(colors, is_linear=params.space is OKLAB)
@@ -83,57 +98,53 @@ def mapping_for(
     return palette._replace(is_sparse=True), replace(params, space=space, dither=dither)
 
 
-def _on_grid(analysis: ImageAnalysis, palette: Palette, params: EngineParams) -> Palette:
-    """The dither moves entries outwards, to mix better. k-means would pull them back."""
+def _on_grid(analysis: Analysis, palette: Palette, params: EngineParams) -> Palette:
+    """Moves a palette onto the grid of `--color-depth`, after the dither has had its say.
+
+    The dither moves entries outwards, to mix better, and more k-means would pull them back.
+    """
     moves = params.refits > 0 if params.copies_matches else params.sweeps > 1
-    if params.dither != "auto" or not moves or len(analysis.frames) > 1:
+    if params.dither != "auto" or not moves:
         return fit_on_grid(palette, analysis.histogram, params)
     moved = remap(analysis, palette._replace(is_movable=True), params).palette
     return fit_on_grid(palette._replace(colors=moved), analysis.histogram, params, rounds=0)
 
 
 def _fill_unused(
-    image: IndexedImage, analysis: ImageAnalysis, pins: Bytes, flat: Bytes, params: EngineParams
+    image: IndexedImage, analysis: Analysis, pins: Bytes, flat: Bytes, params: EngineParams
 ) -> IndexedImage:
-    """Give entries that are missing, unused or twins to the colours that are served worst."""
+    """Gives the entries that are missing, unused or repeated to the colours served worst."""
     k = params.k
-    if len(distinct(image.palette)) == k and shares(image).all():
+    if len(distinct(image.palette)) == k and entry_counts(image).all():
         return image
     palette = np.concatenate(
         [image.palette, np.tile(image.palette[0], (k - len(image.palette), 1))]
     )
     words, indices = pack(palette), image.indices
     _, firsts, groups = np.unique(words, return_index=True, return_inverse=True)
-    is_twin = firsts[groups] != np.arange(k)
-    if is_twin.any():
+    is_repeat = firsts[groups] != np.arange(k)
+    if is_repeat.any():
         kernels.renumber(indices.reshape(-1), firsts[groups].astype(np.uint8))
-    is_pin = (words[:, None] == pack(pins)).any(axis=1) & ~is_twin
+    is_pin = (words[:, None] == pack(pins)).any(axis=1) & ~is_repeat
     # A new entry can take the last pixels of an old one, but never loses its own.
-    while (is_free := (shares(IndexedImage(palette, indices)) == 0) & ~is_pin).any():
+    while (is_free := (entry_counts(IndexedImage(palette, indices)) == 0) & ~is_pin).any():
         used = palette[~is_free]
         chosen = fill_up(used, analysis.histogram, analysis.some_colors, params)[len(used) :]
         palette[is_free] = chosen
         entries = np.flatnonzero(is_free).astype(np.uint8)
-        if params.dither == "auto" and len(indices) == 1:
+        if params.dither == "auto":
             # More pixels than one would break the repeats that the dither has chosen.
             is_flat = np.isin(pack(chosen), pack(flat))
-            indices.reshape(-1)[first_positions(analysis.frames, chosen)] = entries
+            indices.reshape(-1)[first_positions(analysis.pixels, chosen)] = entries
             chosen, entries = chosen[is_flat], entries[is_flat]
-        assign_exact(analysis.frames, chosen, entries, indices)
+        assign_exact(analysis.pixels, chosen, entries, indices)
         if params.dither == "none":
-            fixed = Palette(palette, k, NO_COLORS, 0)
-            indices = remap(analysis, fixed, params).indices
+            indices = remap(analysis, Palette(palette, palette), params).indices
     return replace(image, palette=palette, indices=indices)
 
 
-def _reordered(image: IndexedImage, params: EngineParams) -> IndexedImage:
+def _reordered(image: IndexedImage) -> IndexedImage:
+    """Sorts the entries, and renumbers the indices in place."""
     order = entry_order(image.palette)
-    if params.is_animated_gif:
-        # A frame's codes are as wide as its highest index, so frames of few entries get low ones.
-        urgency = np.zeros(len(order))
-        for before, frame in pairwise(image.indices):
-            is_drawn = np.bincount(frame[frame != before], minlength=len(order)) > 0
-            urgency += is_drawn / (1.0 + is_drawn.sum()) ** 4
-        order = order[np.argsort(-urgency[order], kind="stable")]
     kernels.renumber(image.indices.reshape(-1), np.argsort(order).astype(np.uint8))
     return replace(image, palette=image.palette[order])

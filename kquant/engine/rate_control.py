@@ -1,96 +1,77 @@
-"""One number that trades looks against bytes, and the search for a setting of it."""
+"""Scales of settings that trade looks against bytes, from the smallest file to the best picture."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
-
-from kquant.engine.params import EngineParams
+from collections.abc import Callable
+from typing import NamedTuple
 
 # Up to about this multiple of the usual bit price, raising it costs less than dropping colours.
-_BEST_PRICE = 2.0
-_PRICE_RANGE = 2.0
-_LEAST_PRICE = 0.08  # of that; a lower one adds bytes and hardly any quality
+BEST_PRICE = 2.0
+# Scenes at this multiple have all that a lower price could buy.
+LEAST_SCENE_PRICE = 2.0**-6
+
+_PRICE_RANGE = 2.0  # positions above the most colours
+_LEAST_PRICE = 0.08  # of BEST_PRICE; a lower one adds bytes and hardly any quality
 _MOST_DOUBLINGS = 3
+_MOST_SCENE_PRICE = 2.0**8
+_MOST_SCENE_COLORS = 255  # one index leaves pixels as they are
+_USUAL_SCENE_SCORE, _POINTS_A_STEP = 80, 5  # at position 0, and for each step from there
 
 
-@dataclass(frozen=True)
-class RateControl:
-    """A position is log2 of the colours. Between whole numbers of them, and above the most, it
-    moves the bit price, so that the size has no gaps."""
+class Setting(NamedTuple):
+    """What an encoder is told. A higher level or a lower price gives a better, larger file."""
 
-    params_for: Callable[[int], EngineParams]  # that of a plain run with so many colours
-    fewest: int
-    most: int
-
-    @property
-    def full(self) -> float:
-        """Where the colours reach their most."""
-        return math.log2(self.most)
-
-    @property
-    def low(self) -> float:
-        return math.log2(self.fewest) - self.has_price * _MOST_DOUBLINGS / _doublings(self.fewest)
-
-    @property
-    def high(self) -> float:
-        return self.full + _PRICE_RANGE * self.has_price
-
-    def params_at(self, position: float) -> EngineParams:
-        k = min(max(round(2**position), self.fewest), self.most)
-        if position >= self.full:
-            factor = _LEAST_PRICE ** ((position - self.full) / _PRICE_RANGE)
-        else:
-            factor = 2 ** (_doublings(k) * (math.log2(k) - position))
-        params = self.params_for(k)
-        return replace(params, rd_lambda=params.rd_lambda * _BEST_PRICE * factor * self.has_price)
-
-    @cached_property
-    def has_price(self) -> bool:
-        params = self.params_for(self.most)
-        return params.dither == "auto" and params.rd_lambda > 0
+    level: int  # the number of colours, or a codec's own quality number
+    price: float = 0  # of a bit, as a multiple of the usual; 0 where an encoder has no such dial
 
 
-def find_zero(
-    miss: Callable[[float], float],
-    start: float,
-    slope: float,
-    trials: int,
-    ends: tuple[float, float],
-) -> tuple[float, float]:
-    """Seeks a zero of `miss`, which rises at about `slope`, by secants within a bracket.
+class Scale(NamedTuple):
+    """An encoder's settings along one number, the position, which runs from `low` to `high`."""
 
-    It stops at a miss within ±1. Returns the best next guess, and the slope last seen.
+    setting_at: Callable[[float], Setting]
+    low: float
+    high: float
+    start: float  # where a search begins
+    # What a step of the position usually adds to the log of the size, and takes from the log of
+    # the score's distance to 100. They only guide the first step of a search.
+    size_slope: float = 0.27
+    score_slope: float = 0.36
+
+
+def color_scale(fewest: int, most: int, has_price: bool) -> Scale:
+    """Returns the scale for one palette of `fewest` to `most` colours.
+
+    A position is log2 of the number of colours. Between whole numbers of colours, and beyond
+    both ends, it moves the price of a bit, so that the sizes have no gaps.
     """
-    below, above = None, None
-    position, previous = min(max(start, ends[0]), ends[1]), None
-    for _ in range(trials):
-        value = miss(position)
-        if previous and abs(position - previous[0]) > 0.1:
-            seen = (value - previous[1]) / (position - previous[0])
-            slope = min(max(seen, slope / 4), slope * 4)
-        previous = position, value
-        below, above = (position, above) if value < 0 else (below, position)
-        position = min(max(position - value / slope, ends[0]), ends[1])
-        if abs(value) <= 1 or position == previous[0]:
-            break
-        if below is not None and above is not None and not below < position < above:
-            position = (below + above) / 2
-    return position, slope
+    full = math.log2(most)
+
+    def doublings(k: int) -> float:
+        # Of the price, for a step of the position. With few colours the gap to the next k is wide.
+        return 2 + 54 / k**2
+
+    def setting_at(position: float) -> Setting:
+        k = min(max(round(2**position), fewest), most)
+        if position >= full:
+            factor = _LEAST_PRICE ** ((position - full) / _PRICE_RANGE)
+        else:
+            factor = 2 ** (doublings(k) * (math.log2(k) - position))
+        return Setting(k, BEST_PRICE * factor * has_price)
+
+    low = math.log2(fewest) - has_price * _MOST_DOUBLINGS / doublings(fewest)
+    return Scale(setting_at, low, full + _PRICE_RANGE * has_price, full - 1)
 
 
-def growing_steps(position: float, step: float, ends: tuple[float, float]) -> Iterator[float]:
-    """For a search that has not found the safe side. Each step doubles, and stops at the ends."""
-    while True:
-        position, step = min(max(position + step, ends[0]), ends[1]), 2 * step
-        yield position
+def scene_scale(wanted_score: float | None) -> Scale:
+    """Returns the scale for palettes that follow the scene. Position 0 is the default setting.
 
+    Each step up halves the price of a bit. At high prices there are fewer colours as well.
+    """
 
-def score_level(score: float) -> float:
-    """Close to a straight line against the position."""
-    return -math.log(101 - score)
+    def setting_at(position: float) -> Setting:
+        price = 2**-position
+        colors = _MOST_SCENE_COLORS * min((price / 6) ** -0.6, 1)
+        return Setting(round(max(colors, 4)), price)
 
-
-def _doublings(k: int) -> float:
-    """Of the price, for a step of the scale. With few colours, the gap to the next k is wide."""
-    return 2 + 54 / k**2
+    start = ((wanted_score or _USUAL_SCENE_SCORE) - _USUAL_SCENE_SCORE) / _POINTS_A_STEP
+    ends = -math.log2(_MOST_SCENE_PRICE), -math.log2(LEAST_SCENE_PRICE)
+    return Scale(setting_at, *ends, start, size_slope=0.25, score_slope=0.22)

@@ -8,14 +8,14 @@ from kquant.runtime.bands import chunks
 Positions = NDArray[np.intp]
 
 
-def sample_pixels(frames: Bytes, count: int, seed: int) -> Bytes:
+def sample_pixels(pixels: Bytes, count: int, seed: int) -> Bytes:
     """Up to `count` visible pixels, of shape (n, 4)."""
-    return unpack(pack(frames).ravel()[sample_positions(frames, count, seed)])
+    return unpack(pack(pixels).ravel()[sample_positions(pixels, count, seed)])
 
 
-def sample_positions(frames: Bytes, count: int, seed: int) -> Positions:
+def sample_positions(pixels: Bytes, count: int, seed: int) -> Positions:
     """Flat positions of visible pixels: all if there are few, else one from each equal stretch."""
-    words = pack(frames).ravel()
+    words = pack(pixels).ravel()
     if np.count_nonzero(words) == len(words):
         return _stratified(len(words), count, seed)
     pieces = chunks(len(words), 1 << 18)
@@ -30,16 +30,19 @@ def sample_positions(frames: Bytes, count: int, seed: int) -> Positions:
     )
 
 
-def sample_strips(frames: Bytes, pixels: int, rows: int | None = None) -> Bytes:
-    """Evenly spread strips of whole rows, joined. They keep the patterns that compression finds."""
-    count, height, width = frames.shape[:3]
+def sample_strips(image: Bytes, pixels: int, rows: int | None = None) -> Bytes:
+    """Joins evenly spread strips of `rows` whole rows, which hold about so many `pixels` in all.
+
+    Unlike single pixels, strips keep the patterns that compression finds.
+    """
+    height, width = image.shape[:2]
     # Unless told, about as thick as deflate can look back, which leaves the most strips.
     rows = min(rows or min(max(48_000 // width, 8), 32), height)
-    strips = max(1, round(pixels / (count * width * rows)))
+    strips = max(1, round(pixels / (width * rows)))
     if strips * rows >= height:
-        return frames
+        return image
     tops = ((np.arange(strips) + 0.5) * height / strips - rows / 2).astype(np.intp)
-    return np.asarray(frames.take((tops[:, None] + np.arange(rows)).ravel(), axis=1))
+    return np.asarray(image.take((tops[:, None] + np.arange(rows)).ravel(), axis=0))
 
 
 def _stratified(total: int, count: int, seed: int) -> Positions:

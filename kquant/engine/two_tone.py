@@ -1,16 +1,17 @@
 """Ink on paper, and the like: pictures of two tones, which dither would only speckle."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from kquant.engine.analysis import ImageAnalysis
+from kquant.engine.analysis import Analysis
 from kquant.engine.cluster.nearest import nearest
 from kquant.engine.color.exact import assign_exact
 from kquant.engine.color.rebuild import to_levels
 from kquant.engine.color.spaces import LUMINANCE, mixing_space, transform
 from kquant.engine.dither.nearest_entry import nearest_entries
-from kquant.engine.frame_diff import Mask
-from kquant.engine.images import OPAQUE, Bytes, Doubles, IndexedImage
-from kquant.engine.metrics.activity import variance_by_level
+from kquant.engine.images import OPAQUE, Bytes, Doubles, IndexedImage, Mask
+from kquant.engine.metrics.activity import measure_activity, variance_by_level
 from kquant.engine.palette.fitting import flatness
 from kquant.engine.sampling import sample_positions
 from kquant.runtime.bands import chunks
@@ -29,10 +30,10 @@ _MOST_UNEXPLAINED = 0.02
 _MOST_PALE_COLOR = 0.25  # of the ink; more is a chart, whose lines a threshold would wipe out
 
 
-def find_tones(analysis: ImageAnalysis) -> Doubles | None:
+def _find_tones(pixels: Bytes, activity: Bytes, seed: int) -> Doubles | None:
     """The dark and the light colour, if nearly every pixel has one or is part of a stroke."""
-    positions = sample_positions(analysis.frames, _SAMPLE, analysis.seed)
-    colors = analysis.frames.reshape(-1, 4)[positions, :3].astype(np.float64)
+    positions = sample_positions(pixels, _SAMPLE, seed)
+    colors = pixels.reshape(-1, 4)[positions, :3].astype(np.float64)
     luma = transform(colors, LUMINANCE[None])[:, 0]
     if (
         not len(luma)
@@ -44,15 +45,15 @@ def find_tones(analysis: ImageAnalysis) -> Doubles | None:
     contrast, paper = float(np.ptp(transform(tones, LUMINANCE[None]))), int(is_light.mean() > 0.5)
     distances = np.abs(colors[:, None] - tones).max(axis=2)
     grain = 4 * np.median(distances[is_light == paper, paper])
-    deviations = 255 * np.sqrt(variance_by_level())[analysis.activity.reshape(-1)[positions]]
+    deviations = 255 * np.sqrt(variance_by_level())[activity.reshape(-1)[positions]]
     is_fine = grain <= _FINE_GRAIN * np.median(deviations)
     if grain > (_MOST_GRAIN if is_fine else _MOST_SHADING) * contrast:
         return None
     is_near = distances <= max(grain, _NEAR * contrast)
 
-    _, height, width = analysis.activity.shape
+    height, width = activity.shape
     side = max(min(height, width) // _BLOCKS_A_SIDE, _LEAST_BLOCK)
-    blocks = positions // width % height // side * -(-width // side) + positions % width // side
+    blocks = positions // width // side * -(-width // side) + positions % width // side
     is_among_paper = (2 * np.bincount(blocks, is_near[:, paper]) > np.bincount(blocks))[blocks]
     is_explained = is_near.any(axis=1) | is_among_paper | (deviations >= _EDGE * contrast)
     shares = _share_of_light(colors, tones)
@@ -66,13 +67,18 @@ def find_tones(analysis: ImageAnalysis) -> Doubles | None:
     return tones
 
 
-def threshold(analysis: ImageAnalysis, palette: Bytes) -> IndexedImage | None:
-    """Moves the tones onto the darkest and the lightest entry, and takes each pixel's nearest.
+def threshold_for(analysis: Analysis, palette: Bytes) -> Callable[[Bytes], IndexedImage] | None:
+    """Returns a function that thresholds a frame to `palette`, if the clip has two tones.
 
-    None for other pictures, and where other entries suit the tones better. An exact match wins.
+    The function moves the tones onto the darkest and the lightest entry, and then takes each
+    pixel's nearest entry. There is none for other pictures, nor where other entries suit the
+    tones better.
     """
-    frames, tones = analysis.frames, find_tones(analysis)
-    if tones is None:
+    pixels, activity = analysis.pixels, analysis.activity
+    if analysis.length > 1:
+        pixels = np.concatenate(list(analysis.key_frames.values()))
+        activity = measure_activity(pixels)
+    if (tones := _find_tones(pixels, activity, analysis.params.seed)) is None:
         return None
     space = mixing_space(palette, is_linear=False)
     entries = space.encode(palette)
@@ -86,17 +92,20 @@ def threshold(analysis: ImageAnalysis, palette: Bytes) -> IndexedImage | None:
     is_spanned = inward.min() >= -_BEYOND_ENDS and inward.max() <= most_inward * (light - dark)
     if not is_spanned or not np.isin(visible[nearest(points, entries[visible])[0]], ends).all():
         return None
-    inks = palette[ends, :3]
-    shifts = inks - tones
-    pixels, indices = frames.reshape(-1, 4), np.empty(frames.shape[:3], np.uint8)
-    for chunk in chunks(len(pixels)):
-        moved = pixels[chunk].copy()
-        share = _share_of_light(moved[:, :3], tones)
-        shift = shifts[0] + share * (shifts[1] - shifts[0])
-        moved[:, :3] = to_levels(moved[:, :3] + shift * ~_is_colored(moved[:, :3], tones)[:, None])
-        indices.reshape(-1)[chunk] = nearest_entries(moved, entries, space)
-    assign_exact(frames, palette, np.arange(len(palette), dtype=np.uint8), indices)
-    return IndexedImage(palette, indices)
+    shifts = palette[ends, :3] - tones
+
+    def threshold(frame: Bytes) -> IndexedImage:
+        row, indices = frame.reshape(-1, 4), np.empty(frame.shape[:2], np.uint8)
+        for chunk in chunks(len(row)):
+            moved = row[chunk].copy()
+            shift = shifts[0] + _share_of_light(moved[:, :3], tones) * (shifts[1] - shifts[0])
+            shift *= ~_is_colored(moved[:, :3], tones)[:, None]
+            moved[:, :3] = to_levels(moved[:, :3] + shift)
+            indices.reshape(-1)[chunk] = nearest_entries(moved, entries, space)
+        assign_exact(frame, palette, np.arange(len(palette), dtype=np.uint8), indices)
+        return IndexedImage(palette, indices)
+
+    return threshold
 
 
 def _share_of_light(colors: Bytes | Doubles, tones: Doubles) -> Doubles:

@@ -1,22 +1,19 @@
 """The `--preview` picture: what went in beside what came out."""
 
-import io
-
 import numpy as np
 from PIL import Image
 
 from kquant.engine.color.rebuild import to_levels, with_alpha
-from kquant.engine.images import OPAQUE, Bytes, IndexedImage
-from kquant.engine.metrics.distortion import shares
+from kquant.engine.color.spaces import ColorSpace
+from kquant.engine.images import OPAQUE, Bytes, Doubles, IndexedImage, Raster, to_rgba
+from kquant.engine.palette.k_curve import Curve
+from kquant.engine.pca.basis import Basis
+from kquant.engine.remap import remap_plainly
 from kquant.figures import views
-from kquant.figures.preview_layout import GAP, captioned, column, framed, grid, note, padded, title
-from kquant.figures.preview_stack import stack_sheet
+from kquant.figures.preview_layout import GAP, as_png, captioned, column, framed, grid, note, title
+from kquant.formats.clip import Clip
 from kquant.formats.color.notation import to_hex
-from kquant.operations.elbow import ElbowResult
-from kquant.operations.pca_color import PcaColorResult
-from kquant.operations.pca_stack import StackResult
-from kquant.operations.steps.result import Result
-from kquant.text import counted, fidelity
+from kquant.text import fidelity
 
 _PANEL = (768, 768)
 _ELBOW_PANEL = (420, 420)
@@ -29,54 +26,55 @@ _LABELLED_SWATCH_WIDTH = 76
 _MOST_LABELLED_SWATCHES = 32
 
 
-def draw_preview(result: Result | StackResult) -> bytes:
-    """A PNG file."""
-    profile = None
-    if isinstance(result, StackResult):
-        sheet = stack_sheet(result)
-    else:
-        sheet = _elbow_steps(result) if isinstance(result, ElbowResult) else _comparison(result)
-        sheet = column([sheet, *_legends(result, max(sheet.width, _LEAST_STRIP_WIDTH))])
-        profile = result.source.metadata.icc_profile
-    file = io.BytesIO()
-    padded(sheet, GAP).save(file, "PNG", icc_profile=profile)
-    return file.getvalue()
+def comparison(
+    source: Clip,
+    image: Raster,
+    shares: Doubles,
+    heading: str,
+    details: str,
+    axes: tuple[Basis, int] | None = None,
+) -> bytes:
+    """Returns a PNG file of the first frame beside `image`, with the palette below.
 
-
-def _comparison(result: Result) -> Image.Image:
-    source = result.source
-    columns, size = _arrangement(result, _PANEL, 2)
-    quality = fidelity(result.psnr, result.losses)
-    details = f"{quality}, {len(result.data):,} bytes as {result.format.name.upper()}"
+    `axes` are the principal axes of the colours, and how many of them the image keeps.
+    """
+    (columns, size), pixels = _arrangement(source, _PANEL, 2), source.first.pixels
     panels = [
-        _original(result, views.scaled(source.frames, size)),
-        captioned(views.scaled(result.image, size), _heading(result), details),
+        _original(source, views.scaled(pixels, size)),
+        captioned(views.scaled(image, size), heading, details),
     ]
     if size[0] < source.width or size[1] < source.height:
         # Scaling down averages dither and banding away, so show some true pixels as well.
-        box = views.telling_detail(source.frames, result.image, (size[0], _DETAIL_HEIGHT))
-        for name, image in (("Original", source.frames), ("Result", result.image)):
+        box = views.telling_detail(pixels, image, (size[0], _DETAIL_HEIGHT))
+        for name, each in (("Original", pixels), ("Result", image)):
             label = note(f"{name} at 1:1, from ({box[0]}, {box[1]})")
-            panels.append(column([label, framed(views.cropped(image, box))], 3))
-    return grid(panels, columns)
+            panels.append(column([label, framed(views.cropped(each, box))], 3))
+    sheet = grid(panels, columns)
+    width = max(sheet.width, _LEAST_STRIP_WIDTH)
+    legends = _palette_legend("Palette", image, shares, width)
+    if axes:
+        legends.append(column([title("Colour axes"), _axis_ramps(*axes, width)], 3))
+    return as_png(column([sheet, *legends]), source.metadata.icc_profile)
 
 
-def _elbow_steps(result: ElbowResult) -> Image.Image:
-    columns, size = _arrangement(result, _ELBOW_PANEL, 3)
-    view = views.scaled(result.source.frames, size)
-    pixels = np.asarray(view)
-    frames = with_alpha(pixels[..., :3], pixels[..., 3])[None]
-    panels = [_original(result, view)]
-    points = {point.k: point for point in result.curve}
-    for k in _telling_ks(sorted(points), result.knee):
-        image, point = result.render(k, frames), points[k]
-        knee = "the knee" if result.knee_is_clear else "chosen; no clear knee"
-        about = "about " if result.bytes_estimated else ""
-        heading = f"k = {k} ({knee})" if k == result.knee else f"k = {k}"
+def elbow(source: Clip, image: Raster, shares: Doubles, curve: Curve, space: ColorSpace) -> bytes:
+    """Returns a PNG file of the first frame at a few values of k, and the palette of `image`."""
+    columns, size = _arrangement(source, _ELBOW_PANEL, 3)
+    view = views.scaled(source.first.pixels, size)
+    pixels = with_alpha(np.asarray(view)[..., :3], np.asarray(view)[..., 3])
+    panels, points = [_original(source, view)], {point.k: point for point in curve.points}
+    knee = "the knee" if curve.knee.is_clear else "chosen; no clear knee"
+    about = "about " if curve.is_estimated else ""
+    for k in _telling_ks(sorted(points), curve.knee.k):
+        point, heading = points[k], f"k = {k} ({knee})" if k == curve.knee.k else f"k = {k}"
         details = f"{fidelity(point.psnr)}, {about}{point.bytes:,} bytes, undithered"
-        panel = captioned(Image.fromarray(image.to_rgba()[0]), heading, details)
-        panels.append(column([panel, _strip(point.palette, max(size[0], 256) + 2, 16)], 4))
-    return grid(panels, columns)
+        mapped = Image.fromarray(to_rgba(remap_plainly(pixels, point.palette, space)))
+        strip = _strip(point.palette, max(size[0], 256) + 2, 16)
+        panels.append(column([captioned(mapped, heading, details), strip], 4))
+    sheet = grid(panels, columns)
+    width = max(sheet.width, _LEAST_STRIP_WIDTH)
+    legends = _palette_legend(f"Palette at k = {curve.knee.k}", image, shares, width)
+    return as_png(column([sheet, *legends]), source.metadata.icc_profile)
 
 
 def _telling_ks(ks: list[int], knee: int) -> list[int]:
@@ -88,9 +86,9 @@ def _telling_ks(ks: list[int], knee: int) -> list[int]:
     return sorted(chosen)
 
 
-def _arrangement(result: Result, room: views.Size, columns: int) -> tuple[int, views.Size]:
+def _arrangement(source: Clip, room: views.Size, columns: int) -> tuple[int, views.Size]:
     """How many panels go in a row, and their size."""
-    size = views.size_of(result.source.frames)
+    size = source.width, source.height
     if size[0] > _PANORAMA_ASPECT * size[1]:
         room, columns = (room[0] * columns, room[1]), 1
     if size[0] <= room[0] and size[1] <= room[1]:
@@ -99,40 +97,26 @@ def _arrangement(result: Result, room: views.Size, columns: int) -> tuple[int, v
     return columns, views.fitted(size, room)
 
 
-def _original(result: Result, view: Image.Image) -> Image.Image:
-    source = result.source
+def _original(source: Clip, view: Image.Image) -> Image.Image:
     details = [f"{source.width} x {source.height}"]
     if source.file_size is not None and source.format:
         details.append(f"{source.file_size:,} bytes as {source.format.upper()}")
-    if len(source.frames) > 1:
-        details.append(f"frame 1 of {len(source.frames)}")
+    if not source.is_still:
+        details.append("first frame")
     heading = "Original, resized" if source.original_size else "Original"
     return captioned(view, heading, ", ".join(details))
 
 
-def _heading(result: Result) -> str:
-    if isinstance(result, PcaColorResult):
-        return f"{result.components} of 3 components"
-    if not isinstance(result.image, IndexedImage):
-        return "Palettes by scene"
-    panel = result.options.panel
-    return counted(len(result.palette), "colour") + (", as seen" if panel and panel.seen else "")
+def _palette_legend(name: str, image: Raster, shares: Doubles, width: int) -> list[Image.Image]:
+    if not isinstance(image, IndexedImage):
+        return []
+    return [column([title(name), _swatches(image.palette, shares, width)], 3)]
 
 
-def _legends(result: Result, width: int) -> list[Image.Image]:
-    legends = []
-    if isinstance(result.image, IndexedImage):
-        name = f"Palette at k = {result.knee}" if isinstance(result, ElbowResult) else "Palette"
-        legends.append(column([title(name), _swatches(result.image, width)], 3))
-    if isinstance(result, PcaColorResult):
-        legends.append(column([title("Colour axes"), _axis_ramps(result, width)], 3))
-    return legends
-
-
-def _swatches(image: IndexedImage, width: int) -> Image.Image:
-    count, gap = len(image.palette), 4
+def _swatches(palette: Bytes, shares: Doubles, width: int) -> Image.Image:
+    count, gap = len(palette), 4
     if count > _MOST_LABELLED_SWATCHES:
-        return _strip(image.palette, width, 40)
+        return _strip(palette, width, 40)
     rows = -(-count // (width // (_LABELLED_SWATCH_WIDTH + gap)))
     columns = -(-count // rows)
     each = min((width + gap) // columns - gap, 2 * _LABELLED_SWATCH_WIDTH)
@@ -140,19 +124,17 @@ def _swatches(image: IndexedImage, width: int) -> Image.Image:
         column(
             [_strip(color[None], each, 36), note(to_hex(color.tolist())), note(f"{share:.1%}")], 1
         )
-        for color, share in zip(image.palette, shares(image), strict=True)
+        for color, share in zip(palette, shares, strict=False)
     ]
     return grid(swatches, columns, gap)
 
 
-def _axis_ramps(result: PcaColorResult, width: int) -> Image.Image:
-    basis, ramps = result.basis, []
+def _axis_ramps(basis: Basis, kept: int, width: int) -> Image.Image:
+    ramps = []
     for number, axis in enumerate(basis.components, 1):
         colors = with_alpha(to_levels(np.outer(np.linspace(-1, 1, 256), axis * 200) + 128), OPAQUE)
         share = basis.explained_variance_ratio[number - 1]
-        label = note(
-            f"{number}: {share:.2%}, {'kept' if number <= result.components else 'dropped'}"
-        )
+        label = note(f"{number}: {share:.2%}, {'kept' if number <= kept else 'dropped'}")
         ramps.append(column([_strip(colors, (width - 2 * GAP) // 3, 24), label], 1))
     return grid(ramps, 3)
 

@@ -1,5 +1,6 @@
 """Pieces of a preview, each an RGB image, and the ways of putting them together."""
 
+import io
 from collections.abc import Sequence
 
 import numpy as np
@@ -61,3 +62,9 @@ def _line(text: str, size: int, color: str) -> Image.Image:
     line = Image.new("RGB", (round(font.getlength(text)) + 2, round(size * 1.35)), _PAPER)
     ImageDraw.Draw(line).text((0, 0), text, color, font)
     return line
+
+
+def as_png(sheet: Image.Image, profile: bytes | None = None) -> bytes:
+    file = io.BytesIO()
+    padded(sheet, GAP).save(file, "PNG", icc_profile=profile)
+    return file.getvalue()

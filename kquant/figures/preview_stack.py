@@ -1,14 +1,15 @@
 """The preview of a stack: its mean, its leading components, and some images rebuilt."""
 
+from collections.abc import Callable
+
 import numpy as np
 from PIL import Image
 
 from kquant.engine.color.rebuild import to_levels, with_alpha
 from kquant.engine.images import OPAQUE, Bytes, Doubles
+from kquant.engine.pca.basis import Basis
 from kquant.figures import views
-from kquant.figures.preview_layout import column, framed, grid, note, title
-from kquant.operations.pca_stack import StackResult
-from kquant.text import fidelity
+from kquant.figures.preview_layout import as_png, column, framed, grid, note, title
 
 _TILE = (160, 160)
 _COLUMNS = 8
@@ -17,15 +18,22 @@ _PAIRS_SHOWN = _COLUMNS
 _TILE_GAP = 8
 
 
-def stack_sheet(result: StackResult) -> Image.Image:
-    images, height, width, _ = result.originals.shape
-    size, basis = views.fitted((width, height), _TILE), result.basis
+def stack(
+    basis: Basis,
+    images: int,
+    original: Callable[[int], Bytes],
+    reconstruction: Callable[[int], Bytes],
+    summary: str,
+) -> bytes:
+    """Returns a PNG file. The two functions give the pixels of one of the `images`, by number."""
+    height, width, _ = original(0).shape
+    size = views.fitted((width, height), _TILE)
 
-    def tile(frames: Bytes, label: str) -> Image.Image:
-        return column([framed(views.scaled(frames, size)), note(label)], 2)
+    def tile(pixels: Bytes, label: str) -> Image.Image:
+        return column([framed(views.scaled(pixels, size)), note(label)], 2)
 
     def row_tile(row: Doubles, label: str) -> Image.Image:
-        return tile(with_alpha(to_levels(row).reshape(1, height, width, -1), OPAQUE), label)
+        return tile(with_alpha(to_levels(row).reshape(height, width, -1), OPAQUE), label)
 
     axes = [row_tile(basis.mean, "mean")]
     for index, component in enumerate(basis.components[:_COMPONENTS_SHOWN]):
@@ -34,21 +42,14 @@ def stack_sheet(result: StackResult) -> Image.Image:
         axes.append(row_tile(levels, f"{index + 1}: {basis.explained_variance_ratio[index]:.1%}"))
     pairs = []
     for index in np.unique(np.linspace(0, images - 1, _PAIRS_SHOWN, dtype=int)).tolist():
-        pairs.append(tile(result.original(index), f"image {index + 1}"))
-        pairs.append(tile(result.reconstruction(index), "rebuilt"))
+        pairs.append(tile(original(index), f"image {index + 1}"))
+        pairs.append(tile(reconstruction(index), "rebuilt"))
 
-    count = len(basis.components)
-    quality = fidelity(result.psnr, result.losses)
-    summary = (
-        f"{count} component{'s' * (count != 1)}, {result.variance_kept:.1%} of the variance, "
-        f"{quality}"
-    )
-    return column(
-        [
-            _section("Mean and leading components", "with each one's share of the variance", axes),
-            _section("Originals and reconstructions", summary, pairs),
-        ]
-    )
+    sections = [
+        _section("Mean and leading components", "with each one's share of the variance", axes),
+        _section("Originals and reconstructions", summary, pairs),
+    ]
+    return as_png(column(sections))
 
 
 def _section(heading: str, details: str, tiles: list[Image.Image]) -> Image.Image:

@@ -5,21 +5,19 @@ from itertools import product
 import numpy as np
 from PIL import Image
 
-from kquant.engine.images import Bytes, IndexedImage
+from kquant.engine.images import Bytes, Raster, to_rgba
 from kquant.runtime.bands import chunks
 
 Size = tuple[int, int]
 Corners = tuple[int, int, int, int]
-Frames = IndexedImage | Bytes
 
 _BAND_PIXELS = 1 << 20
 _DETAIL_GRID = 5
 _DETAIL_ROWS_JUDGED = 32
 
 
-def size_of(image: Frames) -> Size:
-    shape = (image.indices if isinstance(image, IndexedImage) else image).shape
-    return shape[2], shape[1]
+def size_of(image: Raster) -> Size:
+    return image.shape[1], image.shape[0]
 
 
 def fitted(size: Size, room: Size) -> Size:
@@ -29,8 +27,8 @@ def fitted(size: Size, room: Size) -> Size:
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
-def scaled(image: Frames, size: Size) -> Image.Image:
-    """The first frame as RGBA at `size`, without a copy of it at full size."""
+def scaled(image: Raster, size: Size) -> Image.Image:
+    """The image as RGBA at `size`, without a copy of it at full size."""
     width, height = size_of(image)
     if size[0] >= width and size[1] >= height:
         return cropped(image, (0, 0, width, height)).resize(size, Image.Resampling.NEAREST)
@@ -43,11 +41,11 @@ def scaled(image: Frames, size: Size) -> Image.Image:
     return reduced.resize(size, Image.Resampling.LANCZOS, (0, 0, width / across, height / down))
 
 
-def cropped(image: Frames, box: Corners) -> Image.Image:
+def cropped(image: Raster, box: Corners) -> Image.Image:
     return Image.fromarray(_pixels(image, box))
 
 
-def telling_detail(source: Bytes, result: Frames, room: Size) -> Corners:
+def telling_detail(source: Bytes, result: Raster, room: Size) -> Corners:
     """Where the change shows most: a large error, with little texture to hide in."""
     width, height = size_of(source)
     wide, high = min(room[0], width), min(room[1], height)
@@ -65,9 +63,6 @@ def telling_detail(source: Bytes, result: Frames, room: Size) -> Corners:
     return max(boxes, key=visibility)
 
 
-def _pixels(image: Frames, box: Corners, row_step: int = 1) -> Bytes:
+def _pixels(image: Raster, box: Corners, row_step: int = 1) -> Bytes:
     left, top, right, bottom = box
-    window = np.s_[0, top:bottom:row_step, left:right]
-    if isinstance(image, IndexedImage):
-        return IndexedImage(image.palette, image.indices[window]).to_rgba()
-    return image[window]
+    return to_rgba(image, np.s_[top:bottom:row_step, left:right])

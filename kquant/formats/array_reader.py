@@ -1,5 +1,7 @@
 """Pixels that a caller passes as an array."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from kquant.engine.images import Bytes
@@ -26,12 +28,12 @@ class ArrayReader(Reader):
         self.mode = _MODES[channels]
         self.check_pixels(max_pixels)
 
-    def read_samples(self) -> pixels.Samples:
+    def samples(self) -> Iterator[pixels.Samples]:
         if self._samples.dtype.kind == "f":
             if not (self._samples.min() >= 0 and self._samples.max() <= 1):  # NaN fails too
                 raise KquantError("an array of floats must lie from 0 to 1; scale it, or use uint8")
-            levels = np.rint(self._samples[None].astype(np.float32) * self.white)
-            return levels.astype(np.uint16)
-        frames = np.empty((1, self.height, self.width, 4), np.uint8)
-        pixels.expand(self._samples, frames[0])
-        return frames
+            yield np.rint(self._samples.astype(np.float32) * self.white).astype(np.uint16)
+        else:
+            rgba = np.empty((self.height, self.width, 4), np.uint8)
+            pixels.expand(self._samples, rgba)
+            yield rgba

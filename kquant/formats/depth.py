@@ -7,31 +7,33 @@ import numpy as np
 
 from kquant.engine.images import OPAQUE, Bytes
 from kquant.formats import pixels
-from kquant.formats.picture import STEPS_A_LEVEL, Remainders
+from kquant.formats.clip import STEPS_A_LEVEL, Remainders
 from kquant.formats.pixels import Samples
+from kquant.runtime.bands import small_bands
 
 
 def cut_to_bytes(
     samples: Samples, white: int, to_srgb: Callable[[Samples, int], Bytes] | None
 ) -> tuple[Bytes, Remainders | None]:
-    """RGBA frames from (frames, height, width, channels), and what rounding left, if anything."""
-    frames = np.empty((*samples.shape[:3], 4), np.uint8)
-    remainders = np.zeros_like(frames)  # takes no memory until it is written
-    colors, is_exact = np.s_[..., : 1 if samples.shape[3] < 3 else 3], True
-    for number in range(len(frames)):
-        for band in pixels.bands(*frames.shape[1:3]):
-            levels = samples[number, band]
-            scaled = pixels.levels_to_bytes(white).take(levels)
-            if to_srgb:
-                # From the full depth: 8 bits of linear light would leave bands in the shadows.
-                scaled[colors] = to_srgb(levels[colors], white)
-            pixels.expand(scaled, frames[number, band])
-            if (left := _remainder_by_level(white).take(levels)).any():
-                is_exact = False
-                pixels.expand(left, remainders[number, band])
-                if samples.shape[3] % 2:
-                    remainders[number, band, :, 3] = 0
-    return frames, None if is_exact else remainders.view(np.int8)
+    """Rounds samples from 0 to `white` to RGBA bytes, converted by `to_srgb` if that is given.
+
+    It also returns what the rounding took from each sample, or None if it took nothing.
+    """
+    rgba = np.empty((*samples.shape[:2], 4), np.uint8)
+    remainders = np.zeros_like(rgba)  # takes no memory until it is written
+    colors, is_exact = np.s_[..., : 1 if samples.shape[2] < 3 else 3], True
+    for band in small_bands(*rgba.shape[:2]):
+        scaled = pixels.levels_to_bytes(white).take(samples[band])
+        if to_srgb:
+            # From the full depth: 8 bits of linear light would leave bands in the shadows.
+            scaled[colors] = to_srgb(samples[band][colors], white)
+        pixels.expand(scaled, rgba[band])
+        if (left := _remainder_by_level(white).take(samples[band])).any():
+            is_exact = False
+            pixels.expand(left, remainders[band])
+            if samples.shape[2] % 2:
+                remainders[band, :, 3] = 0
+    return rgba, None if is_exact else remainders.view(np.int8)
 
 
 @lru_cache(maxsize=4)

@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from kquant.engine.images import NDArray
 from kquant.runtime.bands import chunks
 
 Tags = Mapping[int, float]
-_Sample = TypeVar("_Sample", bound=np.generic)
 
 _ORIENTATION = 274
 _X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT = 282, 283, 296
@@ -71,21 +70,20 @@ def swaps_axes(orientation: int) -> bool:
     return orientation >= 5
 
 
-def turn_upright(frames: NDArray[_Sample], orientation: int) -> NDArray[_Sample]:
-    """Of shape (frames, height, width), or with four more bytes a pixel."""
+def turn_upright(image: NDArray[Any], orientation: int) -> NDArray[Any]:
+    """Applies an EXIF orientation to an array of shape (height, width) or (height, width, n)."""
     if orientation == 1:
-        return frames
-    turned = frames.view(np.uint32)[..., 0] if frames.ndim == 4 else frames
+        return image
+    is_packed = image.shape[2:] == (4,) and image.itemsize == 1  # whole words move much faster
+    turned = image.view(np.uint32) if is_packed else image
     if orientation in (3, 4, 6, 7):
-        turned = turned[:, ::-1]
+        turned = turned[::-1]
     if orientation in (2, 3, 7, 8):
-        turned = turned[:, :, ::-1]
-    if swaps_axes(orientation):
-        count, height, width = turned.shape
-        upright = np.empty((count, width, height), turned.dtype)
-        # Reading down whole columns would miss the cache on every pixel.
-        for rows in chunks(height, _ROWS_AT_ONCE):
-            upright[:, :, rows] = turned[:, rows].swapaxes(1, 2)
-    else:
-        upright = turned.copy()
-    return upright[..., None].view(frames.dtype) if frames.ndim == 4 else upright.view(frames.dtype)
+        turned = turned[:, ::-1]
+    if not swaps_axes(orientation):
+        return turned.copy().view(image.dtype)
+    upright = np.empty(turned.swapaxes(0, 1).shape, turned.dtype)
+    # Reading down whole columns would miss the cache on every pixel.
+    for rows in chunks(len(turned), _ROWS_AT_ONCE):
+        upright[:, rows] = turned[rows].swapaxes(0, 1)
+    return upright.view(image.dtype)

@@ -1,20 +1,27 @@
-"""From what a reader gives to a `Picture`: 8 bits, sRGB, upright, and a list of what that cost."""
+"""From a reader's samples to a clip: 8 bits, sRGB, upright, and a list of what that has cost."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from kquant.engine.images import Bytes
 from kquant.formats import exif, pixels
-from kquant.formats.color.encodings import SRGB_PRIMARIES, ColorEncoding
-from kquant.formats.color.icc import write_profile
-from kquant.formats.color.profiles import Profile, open_profile
-from kquant.formats.picture import (
+from kquant.formats.clip import (
     BIT_DEPTH,
     DEFAULT_IMAGE,
     HIDDEN_COLOR,
+    Clip,
+    Frame,
     Metadata,
-    Picture,
+    Remainders,
+    clip_of,
 )
+from kquant.formats.color.encodings import SRGB_PRIMARIES, ColorEncoding
+from kquant.formats.color.icc import write_profile
+from kquant.formats.color.profiles import Profile, open_profile
+from kquant.formats.depth import cut_to_bytes
 from kquant.formats.reader import Reader
 
 # Programs write 0 or 1 where they know no resolution, and PNG holds none above this.
@@ -29,64 +36,73 @@ class _Colors(NamedTuple):
     kept_profile: bytes | None = None
 
 
-def read_picture(
-    reader: Reader,
-    keep_profile: bool,
-    keep_hidden: bool = False,
-    samples: pixels.Samples | None = None,
-) -> Picture:
-    """Of all frames, or of those whose `samples` are given."""
+def read_clip(reader: Reader, frames: Callable[[], Iterator[Frame]], keep_profile: bool) -> Clip:
+    """Makes a clip of `frames`, with all that `reader` tells about their source."""
     colors = _colors_of(reader, keep_profile)
-    frames = exif.turn_upright(reader.read(colors.conversion, samples), reader.orientation)
-    remainders = reader.remainders
-    has_alpha = pixels.has_transparency(frames)
-    losses = {
-        BIT_DEPTH: reader.dropped_bits or remainders is not None,
-        HIDDEN_COLOR: has_alpha and not keep_hidden and pixels.hides_colors(frames),
-        DEFAULT_IMAGE: reader.has_default_image,
-    }
-    if has_alpha and not keep_hidden:
-        pixels.clear_hidden_colors(frames)
-    is_animated, indices = len(frames) > 1, reader.indices
-    return Picture(
+    plays = reader.plays if reader.length > 1 else 0
+    return clip_of(
         frames,
-        has_alpha=has_alpha,
-        is_grey=reader.is_grey,
+        reader.length,
         mode=reader.mode,
-        metadata=Metadata(
-            dpi=_upright_dpi(reader),
-            icc_profile=colors.kept_profile,
-            durations=reader.durations if is_animated else (),
-            plays=reader.plays if is_animated else 0,
-        ),
+        is_grey=reader.is_grey,
+        metadata=Metadata(_upright_dpi(reader), colors.kept_profile, plays),
         profile_name=colors.name,
-        losses=tuple(name for name, is_lost in losses.items() if is_lost),
-        remainders=None
-        if remainders is None
-        else exif.turn_upright(remainders, reader.orientation),
         color_table=color_table_of(reader, keep_profile),
-        indices=None if indices is None else exif.turn_upright(indices, reader.orientation),
     )
 
 
-def in_srgb(picture: Picture) -> Picture:
-    """Converted from the profile that was kept, if one was."""
-    profile = open_profile(picture.metadata.icc_profile, is_grey=False)
-    if profile is None or profile.is_srgb:
-        return picture
-    frames, metadata = picture.frames.copy(), replace(picture.metadata, icc_profile=None)
-    profile.convert(frames)
-    pixels.clear_hidden_colors(frames)
-    return replace(
-        picture, frames=frames, metadata=metadata, data=None, color_table=None, indices=None
-    )
+def read_frames(reader: Reader, keep_profile: bool, keep_hidden: bool) -> Iterator[Frame]:
+    """Decodes one frame after another. `keep_hidden` keeps the colours under alpha 0."""
+    conversion, is_animated = _colors_of(reader, keep_profile).conversion, reader.length > 1
+    for number, samples in enumerate(reader.samples()):
+        upright = exif.turn_upright(samples, reader.orientation)
+        rgba, remainders = _as_srgb_bytes(upright, reader.white, conversion)
+        is_hiding = not keep_hidden and pixels.has_transparency(rgba)
+        losses = {
+            BIT_DEPTH: reader.dropped_bits or remainders is not None,
+            HIDDEN_COLOR: is_hiding and pixels.hides_colors(rgba, is_animated),
+            DEFAULT_IMAGE: reader.has_default_image,
+        }
+        if is_hiding:
+            pixels.clear_hidden_colors(rgba)
+        indices = None if is_animated else reader.indices
+        yield Frame(
+            rgba,
+            reader.durations[number] if is_animated else None,
+            tuple(name for name, is_lost in losses.items() if is_lost),
+            remainders,
+            None if indices is None else exif.turn_upright(indices, reader.orientation),
+        )
+
+
+def in_srgb(frame: Frame, profile: Profile) -> Frame:
+    """Converts a frame from the profile that was kept when it was read."""
+    rgba = frame.pixels.copy()
+    profile.convert(rgba)
+    pixels.clear_hidden_colors(rgba)
+    return replace(frame, pixels=rgba)
 
 
 def color_table_of(reader: Reader, keep_profile: bool = False) -> Bytes | None:
+    """Returns an indexed image's entries in the colours that its frames get."""
     table = reader.color_table()
     if table is not None and (conversion := _colors_of(reader, keep_profile).conversion):
-        conversion.convert(table[None, None])
+        conversion.convert(table[None])
     return table
+
+
+def _as_srgb_bytes(
+    samples: pixels.Samples, white: int, conversion: ColorEncoding | Profile | None
+) -> tuple[Bytes, Remainders | None]:
+    if samples.dtype == np.uint8:
+        rgba, remainders = np.asarray(samples, np.uint8), None
+    else:
+        at_depth = conversion.in_numbers if isinstance(conversion, Profile) else conversion
+        rgba, remainders = cut_to_bytes(samples, white, at_depth.to_srgb if at_depth else None)
+        conversion = None if at_depth else conversion
+    if conversion:
+        conversion.convert(rgba)
+    return rgba, remainders
 
 
 def _colors_of(reader: Reader, keep_profile: bool) -> _Colors:

@@ -6,19 +6,14 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from kquant.engine.images import OPAQUE, Bytes, NDArray
-from kquant.runtime.bands import chunks
+from kquant.runtime.bands import small_bands
 
 Samples = NDArray[np.uint8] | NDArray[np.uint16]
 
-_BAND_PIXELS = 1 << 16
 # In this byte order alpha is a word's top byte, on any machine.
 _WORD = np.dtype("<u4")
 _LEAST_OPAQUE_WORD = np.uint32(OPAQUE << 24)
 _LEAST_VISIBLE_WORD = np.uint32(1 << 24)
-
-
-def bands(height: int, width: int) -> list[slice]:
-    return chunks(height, max(1, _BAND_PIXELS // width))
 
 
 @cache
@@ -69,29 +64,28 @@ def make_opaque(rgba: Bytes) -> None:
     words |= _LEAST_OPAQUE_WORD
 
 
-def has_transparency(frames: Bytes) -> bool:
-    return bool(_words(frames).min() < _LEAST_OPAQUE_WORD)
+def has_transparency(rgba: Bytes) -> bool:
+    return bool(_words(rgba).min() < _LEAST_OPAQUE_WORD)
 
 
-def hides_colors(frames: Bytes) -> bool:
-    """Whether a frame's pixels of alpha 0 hold more than one uniform filler."""
-    for frame in frames:
-        words, filler = _words(frame).reshape(-1), None
-        for band in bands(len(words), 1):
-            hidden = words[band][words[band] < _LEAST_VISIBLE_WORD]
-            if len(frames) > 1:
-                hidden = hidden[hidden > 0]  # zero is the canvas that no frame has covered
-            if len(hidden):
-                filler = hidden[0] if filler is None else filler
-                if (hidden != filler).any():
-                    return True
+def hides_colors(rgba: Bytes, is_animated: bool) -> bool:
+    """Tells whether the pixels of alpha 0 hold more than one uniform filler."""
+    words, filler = _words(rgba).reshape(-1), None
+    for band in small_bands(len(words), 1):
+        hidden = words[band][words[band] < _LEAST_VISIBLE_WORD]
+        if is_animated:
+            hidden = hidden[hidden > 0]  # zero is the canvas that no frame has covered
+        if len(hidden):
+            filler = hidden[0] if filler is None else filler
+            if (hidden != filler).any():
+                return True
     return False
 
 
-def clear_hidden_colors(frames: Bytes) -> None:
-    """Zero every pixel of alpha 0."""
-    words = _words(frames).reshape(-1)
-    for band in bands(len(words), 1):
+def clear_hidden_colors(rgba: Bytes) -> None:
+    """Sets every pixel of alpha 0 to zero, in place."""
+    words = _words(rgba).reshape(-1)
+    for band in small_bands(len(words), 1):
         words[band] *= words[band] >= _LEAST_VISIBLE_WORD
 
 

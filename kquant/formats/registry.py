@@ -1,25 +1,32 @@
 """The output formats. A new one is a module with a writer, and a line here."""
 
-from __future__ import annotations
+from collections.abc import Callable, Iterable
+from typing import Literal, NamedTuple
 
-from typing import TYPE_CHECKING, Literal, NamedTuple
-
-from kquant import lazy
+from kquant.engine.images import Bytes, Raster
+from kquant.engine.patches import OutputFrame
 from kquant.errors import KquantError, OptionError
+from kquant.formats.clip import Metadata
+from kquant.formats.device import bmp
+from kquant.formats.device.c_header import write_c
+from kquant.formats.device.raw import write_raw
+from kquant.formats.gif.writer import write_gif
+from kquant.formats.png.writer import write_png
+from kquant.formats.webp.writer import write_webp
 from kquant.text import listed
 from kquant.types import BitModel, Effort
 
-if TYPE_CHECKING:
-    from kquant.engine.images import Bytes, IndexedImage
-    from kquant.formats.picture import Metadata
-
+# From frames, metadata, effort and threads to a file. The bytes do not depend on the threads.
+Write = Callable[[Iterable[OutputFrame], Metadata, Effort, int | None], bytes]
 
 INDEX_BITS = (1, 2, 4, 8)
 
 
 class OutputFormat(NamedTuple):
+    """A format that kquant writes, and what it can hold."""
+
     name: str
-    writer: str  # module:function, which takes the arguments of `encode`
+    write: Write
     extensions: tuple[str, ...]  # the first names new files
     longest_side: int = 2**31 - 1
     # Hard: one transparent entry, and no partial alpha.
@@ -29,6 +36,7 @@ class OutputFormat(NamedTuple):
     bit_model: BitModel = "none"  # how it packs indices, which the dither can play to
     index_bits: tuple[int, ...] = ()  # those that --bits can choose from
     is_packed: bool = False  # its pixels go to a display as they are
+    holds_name: bool = False  # the name of the file stands in its content
 
     def check_bits(self, bits: int) -> None:
         if not self.index_bits:
@@ -46,28 +54,32 @@ class OutputFormat(NamedTuple):
         if frames > 1 and not self.animates:
             raise KquantError(f"{self.name} holds one frame, and the image has {frames:,}")
 
-    def check_entries(self, colors: Bytes, owner: str) -> None:
+    def holds(self, colors: Bytes) -> bool:
+        """Tells whether a palette has no more kinds of transparency than the format."""
         alphas = colors[colors[:, 3] < 255, 3]
-        if self.alpha != "soft" and (len(alphas) > 1 or alphas.any()):
+        return self.alpha == "soft" or (len(alphas) <= 1 and not alphas.any())
+
+    def check_entries(self, colors: Bytes, owner: str) -> None:
+        if not self.holds(colors):
             raise KquantError(
                 f"{self.name.upper()} has one transparent entry and no soft ones, "
                 f"but {owner} has more"
             )
 
-    def encode(
-        self, image: IndexedImage | Bytes, metadata: Metadata, effort: Effort, jobs: int | None
-    ) -> bytes:
-        """`image` is indexed, or RGBA frames. The bytes do not depend on `jobs`."""
-        frames, height, width = image.shape[:3]
-        self.check_fits(width, height, frames)
-        if len(image.shape) == 4 and not self.holds_true_color:
-            others = [each.name for each in FORMATS.values() if each.holds_true_color]
+    def check_true_color(self) -> None:
+        if not self.holds_true_color:
+            others = listed(each.name for each in FORMATS.values() if each.holds_true_color)
             raise KquantError(
                 f"{self.name.upper()} holds at most 256 colours and this image has more; "
-                f"use {listed(others)}"
+                f"use {others}"
             )
-        data: bytes = lazy.load(self.writer)(image, metadata, effort, jobs)
-        return data
+
+    def encode(self, image: Raster, metadata: Metadata, effort: Effort, jobs: int | None) -> bytes:
+        """Writes one still image, which is indexed or RGBA."""
+        self.check_fits(image.shape[1], image.shape[0])
+        if len(image.shape) == 3:
+            self.check_true_color()
+        return self.write([OutputFrame(image)], metadata, effort, jobs)
 
 
 FORMATS = {
@@ -75,7 +87,7 @@ FORMATS = {
     for each in (
         OutputFormat(
             "png",
-            "kquant.formats.png.writer:write_png",
+            write_png,
             (".png", ".apng"),
             animates=True,
             holds_true_color=True,
@@ -84,7 +96,7 @@ FORMATS = {
         ),
         OutputFormat(
             "gif",
-            "kquant.formats.gif.writer:write_gif",
+            write_gif,
             (".gif",),
             longest_side=65_535,
             alpha="hard",
@@ -93,7 +105,7 @@ FORMATS = {
         ),
         OutputFormat(
             "webp",
-            "kquant.formats.webp.writer:write_webp",
+            write_webp,
             (".webp",),
             longest_side=16_383,
             animates=True,
@@ -102,14 +114,14 @@ FORMATS = {
         ),
         OutputFormat(
             "bmp",
-            "kquant.formats.device.bmp:write_bmp",
+            bmp.write_bmp,
             (".bmp",),
             alpha="none",
-            index_bits=(1, 4, 8),
+            index_bits=bmp.INDEX_BITS,
         ),
         OutputFormat(
             "raw",
-            "kquant.formats.device.raw:write_raw",
+            write_raw,
             (".bin", ".raw"),
             alpha="hard",
             index_bits=INDEX_BITS,
@@ -117,11 +129,12 @@ FORMATS = {
         ),
         OutputFormat(
             "c",
-            "kquant.formats.device.c_header:write_c",
+            write_c,
             (".h",),
             alpha="hard",
             index_bits=INDEX_BITS,
             is_packed=True,
+            holds_name=True,
         ),
     )
 }

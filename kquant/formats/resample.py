@@ -7,7 +7,8 @@ from PIL import Image
 
 from kquant.engine.color.spaces import OKLAB
 from kquant.engine.images import OPAQUE, Bytes, Floats
-from kquant.formats.pixels import bands, clear_hidden_colors, has_transparency
+from kquant.formats.pixels import clear_hidden_colors, has_transparency
+from kquant.runtime.bands import small_bands
 
 Box = tuple[float, float, float, float]
 
@@ -28,7 +29,7 @@ def resample(
         filter = Image.Resampling.HAMMING if size[0] < right - left else Image.Resampling.BICUBIC
         # Across first, by bands, so that no plane of floats is as large as the source.
         narrow = np.empty((height, size[0]), np.float32)
-        for rows in bands(height, width):
+        for rows in small_bands(height, width):
             plane = table.take(rgba[rows, :, channel])
             if is_premultiplied:
                 plane *= _SHARES.take(rgba[rows, :, 3])

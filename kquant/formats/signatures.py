@@ -4,6 +4,11 @@ import re
 
 HEAD_BYTES = 64
 UNKNOWN = "not a JPEG, PNG, WebP, AVIF, HEIC, GIF, TIFF, BMP or PNM image"
+# Of the files that are taken for images in a folder.
+EXTENSIONS = frozenset(
+    {".png", ".apng", ".gif", ".webp", ".avif", ".heic", ".heif", ".hif", ".tif", ".tiff", ".bmp"}
+    | {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".pnm", ".pbm", ".pgm", ".ppm"}
+)
 
 _SIGNATURES = {
     "png": rb"\x89PNG\r\n\x1a\n",

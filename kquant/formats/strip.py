@@ -10,6 +10,7 @@ from kquant.formats import exif, signatures
 from kquant.formats.gif import blocks as gif
 from kquant.formats.heif import boxes
 from kquant.formats.jpeg import segments as jpeg
+from kquant.formats.pillow import pnm
 from kquant.formats.png import chunks as png
 from kquant.formats.webp import chunks as webp
 
@@ -23,7 +24,6 @@ _HEIF_KEPT = {b"ftyp", b"meta", b"mdat", b"moov", b"free"}
 _HEIF_NOTES = [b"meta/iref/thmb", b"meta/iref/cdsc", b"meta/iprp/ipco/udes", b"meta/xml "]
 _HEIF_NOTES += [b"moov/udta", b"moov/meta", b"moov/trak/udta", b"moov/trak/meta"]
 _JFIF_BYTES = 12  # up to its thumbnail
-_PNM_COMMENT = rb"#[^\r\n]*"
 
 
 def strip_metadata(data: bytes) -> bytes:
@@ -65,13 +65,8 @@ def _strip_jpeg(data: bytes) -> bytes:
 
 
 def _strip_pnm(data: bytes) -> bytes:
-    if data[1:2] in b"123":  # all text
-        return re.sub(_PNM_COMMENT, b"", data)
-    numbers = 2 if data[1:2] == b"4" else 3
-    header = re.match(rb"P.(?:(?:\s|%b)++[^\s#]+){%d}" % (_PNM_COMMENT, numbers), data)
-    if header is None:
-        raise KquantError("damaged PNM: its header is incomplete")
-    return re.sub(_PNM_COMMENT, b"", header[0]) + data[header.end() :]
+    end = len(data) if pnm.is_text(data) else pnm.match_header(data).end()
+    return re.sub(pnm.COMMENT, b"", data[:end]) + data[end:]
 
 
 def _is_bare_tiff(data: bytes) -> bool:

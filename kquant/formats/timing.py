@@ -1,18 +1,25 @@
 """The timing that the three animated formats share."""
 
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from kquant.errors import KquantError
 
 GIF_TICK = 10  # milliseconds
 GIF_LEAST_TICKS = 2  # browsers show a shorter frame for 100 ms
+_BROWSERS_DURATION = 100.0
+
+
+def shown_duration(duration: float, format: str | None) -> float:
+    """Returns the milliseconds that browsers give a frame with this stored duration."""
+    return _BROWSERS_DURATION if duration <= GIF_TICK * (format == "gif") else duration
 
 
 def tick_at(moment: float, milliseconds: int) -> int:
     return int(moment / milliseconds + 0.500001)
 
 
-def ticks(durations: tuple[float, ...], milliseconds: int) -> list[int]:
+def ticks(durations: Sequence[float], milliseconds: int) -> list[int]:
     """Whole ticks per frame. The moments are rounded, not the durations, so that none drifts."""
     moments = [tick_at(end, milliseconds) for end in accumulate(durations, initial=0.0)]
     return [end - start for start, end in pairwise(moments)]

@@ -1,22 +1,27 @@
 """Rebuild an image's colours from their first one, two or three principal components."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kquant.engine.color.exact import exact_image
 from kquant.engine.color.rebuild import to_levels, with_alpha
-from kquant.engine.images import Bytes, Doubles, IndexedImage
+from kquant.engine.images import Bytes, Doubles, IndexedImage, Raster
 from kquant.engine.pca.basis import Basis, pca
 from kquant.engine.sampling import sample_pixels
-from kquant.formats.picture import Picture
+from kquant.formats.clip import Clip
+from kquant.operations.pipeline.edits import with_format
+from kquant.operations.pipeline.encoding import Encoding, frame_by_frame
+from kquant.operations.pipeline.result import Report, Result, index_bits, rounded_psnr
 from kquant.operations.quantize import quantize
-from kquant.operations.steps.preparing import output_format
-from kquant.operations.steps.result import Report, Result, bit_sizes, index_bits, rounded_psnr
 from kquant.options import Options
-from kquant.runtime.bands import chunks
+from kquant.runtime.bands import chunks, small_bands
 from kquant.types import MAX_COLORS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Chart
 
 _CHANNELS = 3
 # Every pixel of a small photo; on a large one, the shares come within about 0.0002.
@@ -50,17 +55,30 @@ class PcaColorResult(Result):
             "kmeans_colors": rival.options.max_colors if rival else None,
         }
 
+    def draw_preview(self) -> bytes:
+        from kquant.figures import preview
+
+        heading, axes = f"{self.components} of 3 components", (self.basis, self.components)
+        return preview.comparison(
+            self.source, self.image, self.shares, heading, self._caption(), axes
+        )
+
+    def chart(self) -> "Chart":
+        from kquant.figures import plots
+
+        return plots.variance(self.basis.explained_variance_ratio, self.components)
+
     def _bits(self) -> Report:
         if isinstance(self.image, IndexedImage):
             return super()._bits()
         # A byte for each coefficient and for alpha; the mean and the axes as 32-bit floats.
-        per_pixel = _COEFFICIENT_BITS * (self.components + self.source.has_alpha)
-        return bit_sizes(self.source, per_pixel, (self.components + 1) * _BASIS_VECTOR_BITS)
+        per_pixel = _COEFFICIENT_BITS * (self.components + self.encoding.measures.has_alpha)
+        return self._bit_sizes(per_pixel, (self.components + 1) * _BASIS_VECTOR_BITS)
 
 
-def color_basis(picture: Picture, options: Options) -> Basis:
+def color_basis(pixels: Bytes, options: Options) -> Basis:
     """The three principal axes of the visible pixels, in RGB."""
-    colors = sample_pixels(picture.frames, options.sample or _SAMPLE, options.seed)[:, :_CHANNELS]
+    colors = sample_pixels(pixels, options.sample or _SAMPLE, options.seed)[:, :_CHANNELS]
     if len(colors) == 0:
         colors = np.zeros((1, _CHANNELS), np.uint8)
     if len(colors) < _CHANNELS:
@@ -69,25 +87,35 @@ def color_basis(picture: Picture, options: Options) -> Basis:
     return pca(colors, _CHANNELS)
 
 
-def pca_color(picture: Picture, options: Options) -> PcaColorResult:
-    count, format = options.components or 1, output_format(picture, options)
-    format.check_fits(picture.width, picture.height, len(picture.frames))
-    basis = color_basis(picture, options)
+def pca_color(clip: Clip, options: Options) -> PcaColorResult:
+    """Projects every pixel on the leading axes of the clip's colours. It holds all frames."""
+    options, count, pixels = with_format(options, clip), options.components or 1, clip.stacked()
+    format = options.output_format
+    format.check_fits(clip.width, clip.height, clip.length)
+    basis, rebuilt = color_basis(pixels, options), pixels
     if count == 1:
         # Where a format holds nothing but a palette, the transparent entry must fit in it too.
-        needs_entry = picture.has_alpha and not format.holds_true_color
-        frames = _on_line(picture, basis, MAX_COLORS - needs_entry)
+        needs_entry = not format.holds_true_color and clip.has_alpha
+        rebuilt = _on_line(pixels, basis, MAX_COLORS - needs_entry)
     elif count == 2:
-        frames = _on_plane(picture, basis)
-    else:
-        frames = picture.frames
-    image = exact_image(frames, MAX_COLORS)
-    return PcaColorResult(picture, frames if image is None else image, options, basis, count)
+        rebuilt = _on_plane(pixels, basis)
+    image = exact_image(rebuilt, MAX_COLORS)
+    frames = iter(chunks(len(rebuilt), clip.height))
+
+    def next_frame(_: Bytes) -> Raster:
+        rows = next(frames)
+        return IndexedImage(image.palette, image.indices[rows]) if image else rebuilt[rows]
+
+    is_exact = all(
+        np.array_equal(rebuilt[rows], pixels[rows]) for rows in small_bands(*pixels.shape[:2])
+    )
+    encoding = Encoding(clip, options, frame_by_frame(next_frame), is_exact=is_exact)
+    return PcaColorResult(encoding, options, partial(pca_color, clip), basis, count)
 
 
-def _on_line(picture: Picture, basis: Basis, most_colors: int) -> Bytes:
+def _on_line(image: Bytes, basis: Basis, most_colors: int) -> Bytes:
     """Each pixel at the nearest of evenly spaced colours along the first axis."""
-    pixels, axis = picture.frames.reshape(-1, 4), basis.components[0]
+    pixels, axis = image.reshape(-1, 4), basis.components[0]
     # Positions count levels of the channel that changes most, so greys land on their own level.
     lead = int(axis.argmax())
     weights = axis * axis[lead]
@@ -109,18 +137,18 @@ def _on_line(picture: Picture, basis: Basis, most_colors: int) -> Bytes:
     for part in parts:
         nearest = np.rint((positions(part) - low) / step).astype(np.intp)
         rebuilt[part] = with_alpha(line.take(nearest, axis=0, mode="clip"), pixels[part, 3])
-    return rebuilt.reshape(picture.frames.shape)
+    return rebuilt.reshape(image.shape)
 
 
-def _on_plane(picture: Picture, basis: Basis) -> Bytes:
-    pixels, axes = picture.frames.reshape(-1, 4), basis.components[:2]
+def _on_plane(image: Bytes, basis: Basis) -> Bytes:
+    pixels, axes = image.reshape(-1, 4), basis.components[:2]
     projection = axes.T @ axes
     offset = (basis.mean - projection @ basis.mean)[:, None]
     rebuilt = np.empty_like(pixels)
     for part in chunks(len(pixels)):
         colors = to_levels(projection @ _planes(pixels[part]) + offset).T
         rebuilt[part] = with_alpha(colors, pixels[part, 3])
-    return rebuilt.reshape(picture.frames.shape)
+    return rebuilt.reshape(image.shape)
 
 
 def _planes(pixels: Bytes) -> Doubles:

@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from kquant.engine.color.exact import exact_image
 from kquant.engine.color.rebuild import to_levels, with_alpha
@@ -14,18 +16,25 @@ from kquant.engine.images import OPAQUE, Bytes
 from kquant.engine.metrics.distortion import psnr_from_mse
 from kquant.engine.pca.basis import Basis, blocks, pca
 from kquant.errors import KquantError
-from kquant.formats.decode import Source, read_header
-from kquant.formats.picture import Header, Metadata, Picture
+from kquant.formats.clip import Clip, Header, Metadata
+from kquant.formats.decode import Source, name_of, read_header, reading
+from kquant.formats.frames.folders import images_in
 from kquant.formats.registry import DEFAULT_FORMAT, OutputFormat, find_format
-from kquant.operations.steps.drawable import Drawable
-from kquant.operations.steps.fidelity import rounding_mse
-from kquant.operations.steps.loading import load_source, name_of, with_folders_opened
-from kquant.operations.steps.result import Report, rounded_psnr
+from kquant.operations.pipeline.drawable import Drawable
+from kquant.operations.pipeline.fidelity import rounding_mse
+from kquant.operations.pipeline.loading import load_source
+from kquant.operations.pipeline.result import Report, bits_per_pixel, rounded_psnr
 from kquant.options import Options
 from kquant.runtime.memory import available_memory
+from kquant.runtime.threads import available_cores
+from kquant.text import counted, fidelity
 from kquant.types import MAX_COLORS
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Chart
+
 DEFAULT_VARIANCE = 0.95
+_VARIANCE_PLOTTED = 0.99
 
 # The mean, the components and the coefficients count as 32-bit floats.
 _NUMBER_BITS = 32
@@ -45,12 +54,12 @@ class StackMember:
     losses: tuple[str, ...] = ()
     rounding_mse: float = 0  # of the cut to 8 bits
 
-    def frames(self, colors: Bytes) -> Bytes:
-        return with_alpha(colors, OPAQUE if self.alpha is None else self.alpha)[None]
+    def pixels(self, colors: Bytes) -> Bytes:
+        return with_alpha(colors, OPAQUE if self.alpha is None else self.alpha)
 
     def encode(self, colors: Bytes, format: OutputFormat, options: Options) -> bytes:
-        frames = self.frames(colors)
-        image = (not format.holds_true_color and exact_image(frames, MAX_COLORS)) or frames
+        pixels = self.pixels(colors)
+        image = (not format.holds_true_color and exact_image(pixels, MAX_COLORS)) or pixels
         return format.encode(image, self.metadata, options.effort, options.jobs)
 
 
@@ -87,16 +96,16 @@ class StackResult(Drawable):
 
     @property
     def losses(self) -> tuple[str, ...]:
-        """What any of the sources holds beside its 8-bit picture."""
+        """What any of the sources holds beside its 8-bit clip."""
         return tuple(dict.fromkeys(loss for member in self.members for loss in member.losses))
 
     def original(self, index: int) -> Bytes:
-        """RGBA, of shape (1, height, width, 4)."""
-        return self.members[index].frames(self.originals[index])
+        """RGBA, of shape (height, width, 4)."""
+        return self.members[index].pixels(self.originals[index])
 
     def reconstruction(self, index: int) -> Bytes:
-        """RGBA, of shape (1, height, width, 4)."""
-        return self.members[index].frames(self.reconstructions[index])
+        """RGBA, of shape (height, width, 4)."""
+        return self.members[index].pixels(self.reconstructions[index])
 
     def encode(self, index: int, format: str) -> bytes:
         """The file for one image's reconstruction."""
@@ -117,6 +126,24 @@ class StackResult(Drawable):
             "losses": list(self.losses),
             "bits": self._bits(),
         }
+
+    def draw_preview(self) -> bytes:
+        from kquant.figures import preview_stack
+
+        kept = f"{self.variance_kept:.1%} of the variance, {fidelity(self.psnr, self.losses)}"
+        summary = f"{counted(len(self.basis.components), 'component')}, {kept}"
+        pair = self.original, self.reconstruction
+        return preview_stack.stack(self.basis, len(self.members), *pair, summary)
+
+    def chart(self) -> "Chart":
+        from kquant.figures import plots
+
+        ratios = self.basis.explained_variance_ratio
+        # It goes on past the components that were kept, so that the count for a share shows.
+        if self.variance_kept < _VARIANCE_PLOTTED:
+            rows = self.originals.reshape(len(self.originals), -1)
+            ratios = pca(rows, variance=_VARIANCE_PLOTTED).explained_variance_ratio
+        return plots.variance(ratios, len(self.basis.components), DEFAULT_VARIANCE)
 
     def _bits(self) -> Report:
         images, height, width, _ = self.originals.shape
@@ -149,26 +176,27 @@ def check_stack(headers: Sequence[tuple[str, Header]], options: Options | None =
     _check_memory(images, images * pixels * _BYTES_PER_PIXEL + fit)
 
 
-def stack_of(sources: "Iterable[Source] | os.PathLike[str]", options: Options) -> StackResult:
-    """From sources that are not loaded yet. Files are first judged by their headers."""
-    sources = list(with_folders_opened(sources))
+def stack_of(given: Iterable[Source] | os.PathLike[str], options: Options) -> StackResult:
+    """Opens the sources, of which a folder stands for its images, and runs `pca_stack` on them."""
+    sources: list[Source] = []
+    for source in [given] if isinstance(given, str | os.PathLike | bytes) else given:
+        folder = name_of(source)
+        sources += images_in(folder) if folder and os.path.isdir(folder) else [source]
     names = [name_of(source) or f"image {number}" for number, source in enumerate(sources, 1)]
     headers = []
     for name, source in zip(names, sources, strict=True):
         if isinstance(source, str | os.PathLike | bytes):
-            try:
+            with reading(name):
                 headers.append((name, read_header(source)))
-            except KquantError as error:
-                raise KquantError(f"{name}: {error}") from error
     if len(headers) == len(sources):
         check_stack(headers, options)
     return pca_stack((load_source(source, options) for source in sources), names, options)
 
 
-def pca_stack(pictures: Iterable[Picture], names: Sequence[str], options: Options) -> StackResult:
+def pca_stack(clips: Iterable[Clip], names: Sequence[str], options: Options) -> StackResult:
     """Pass `pictures` lazily: each is let go once its pixels are copied."""
     _check_image_count(len(names), options)
-    members, originals = _gather(pictures, names, options)
+    members, originals = _gather(clips, names, options)
     rows = originals.reshape(len(members), -1)
     if options.components is not None and options.components > rows.shape[1]:
         raise KquantError(
@@ -177,32 +205,34 @@ def pca_stack(pictures: Iterable[Picture], names: Sequence[str], options: Option
     fit = _bytes_to_fit(*rows.shape, options.components or min(rows.shape))
     _check_memory(len(rows), rows.size + fit)
     variance = None if options.components else options.variance or DEFAULT_VARIANCE
-    basis = pca(rows, options.components, variance=variance)
     rebuilt = np.empty_like(rows)
-    for part in blocks(*rows.shape):
-        rebuilt[part] = to_levels(basis.recover(basis.project(rows[part])))
+    with threadpool_limits(options.jobs or available_cores(), "blas"):
+        basis = pca(rows, options.components, variance=variance)
+        for part in blocks(*rows.shape):
+            rebuilt[part] = to_levels(basis.recover(basis.project(rows[part])))
     return StackResult(members, originals, rebuilt.reshape(originals.shape), basis, options)
 
 
 def _gather(
-    pictures: Iterable[Picture], names: Sequence[str], options: Options
+    clips: Iterable[Clip], names: Sequence[str], options: Options
 ) -> tuple[tuple[StackMember, ...], Bytes]:
     members: list[StackMember] = []
-    for name, picture in zip(names, pictures, strict=True):
-        size = picture.width, picture.height, len(picture.frames)
-        header = Header(picture.format or "", *size, picture.is_grey)
+    for name, clip in zip(names, clips, strict=True):
+        size = clip.width, clip.height, clip.length
+        header = Header(clip.format or "", *size, clip.is_grey)
         if not members:
             first = (name, header)
             check_stack([first] * len(names), options)
-            (options.format or DEFAULT_FORMAT).check_fits(picture.width, picture.height)
-            stack = np.empty((len(names), picture.height, picture.width, 1), np.uint8)
+            (options.format or DEFAULT_FORMAT).check_fits(clip.width, clip.height)
+            stack = np.empty((len(names), clip.height, clip.width, 1), np.uint8)
         _check_shape((name, header), first)
-        if not picture.is_grey and stack.shape[-1] == 1:
+        if not clip.is_grey and stack.shape[-1] == 1:
             stack = stack.repeat(3, axis=-1)
-        stack[len(members)] = picture.frames[0, ..., : stack.shape[-1]]
-        alpha = picture.frames[0, ..., 3].copy() if picture.has_alpha else None
-        lost = picture.losses, rounding_mse(picture)
-        members.append(StackMember(name, alpha, picture.metadata, picture.bits_per_pixel, *lost))
+        stack[len(members)] = clip.first.pixels[..., : stack.shape[-1]]
+        alpha = clip.first.pixels[..., 3].copy() if clip.has_alpha else None
+        bits = bits_per_pixel(clip.has_alpha, clip.is_grey)
+        lost = clip.first.losses, rounding_mse(clip.first)
+        members.append(StackMember(name, alpha, clip.metadata, bits, *lost))
     return tuple(members), stack
 
 

@@ -1,19 +1,24 @@
 """`stats`: what is in an image, and how far another one is from it."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kquant.engine.metrics import distortion
 from kquant.engine.pca.basis import Basis
 from kquant.errors import KquantError
-from kquant.formats.picture import Picture
+from kquant.formats.clip import Clip
 from kquant.operations.pca_color import color_basis
+from kquant.operations.pipeline import fidelity
+from kquant.operations.pipeline.loading import load_source
+from kquant.operations.pipeline.result import Report, Result, rounded_psnr
 from kquant.operations.quantize import quantize
-from kquant.operations.steps import fidelity
-from kquant.operations.steps.loading import load_source
-from kquant.operations.steps.result import Report, Result, indexed_bits, rounded_psnr
 from kquant.options import Options
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Chart
 
 _KS_IN_THEORY = (2, 4, 16, 256)
 
@@ -40,19 +45,19 @@ class StatsResult(Result):
 
     @property
     def losses(self) -> tuple[str, ...]:
-        return self.source.losses  # the figures are of the pixels, not of a file
+        return tuple(self.encoding.measures.losses)  # the figures are of the pixels, not of a file
 
     def report(self) -> Report:
         source = self.source
         report = super().report() | {
             "format": source.format,
             "mode": source.mode,
-            "has_alpha": source.has_alpha,
+            "has_alpha": self.encoding.measures.has_alpha,
             "profile": source.profile_name,
             "unique_colors": self.unique_colors,
             "entropy": round(self.entropy, 4),
             "explained_variance_ratio": np.round(self.basis.explained_variance_ratio, 8).tolist(),
-            "bits_by_k": [{"k": k, **indexed_bits(source, k)} for k in _KS_IN_THEORY],
+            "bits_by_k": [{"k": k, **self._indexed_bits(k)} for k in _KS_IN_THEORY],
         }
         if against := self.against:
             report["against"] = {
@@ -64,24 +69,33 @@ class StatsResult(Result):
             }
         return report
 
+    def chart(self) -> "Chart":
+        from kquant.figures import plots
 
-def stats(picture: Picture, options: Options) -> StatsResult:
-    against = options.against
-    comparison = None if against is None else _compare(picture, load_source(against, options))
-    unique_colors, entropy = distortion.count_colors(picture.frames)
-    result, basis = quantize(picture, options), color_basis(picture, options)
-    return StatsResult(picture, result.image, options, unique_colors, entropy, basis, comparison)
+        return plots.variance(self.basis.explained_variance_ratio, len(self.basis.components))
 
 
-def _compare(picture: Picture, other: Picture) -> Comparison:
-    if picture.frames.shape != other.frames.shape:
+def stats(clip: Clip, options: Options) -> StatsResult:
+    """Counts the clip's colours, and finds the dominant ones. It holds all frames."""
+    against, pixels = options.against, clip.stacked()
+    comparison = None if against is None else _compare(clip, load_source(against, options))
+    figures = *distortion.count_colors(pixels), color_basis(pixels, options), comparison
+    return StatsResult(quantize(clip, options).encoding, options, partial(stats, clip), *figures)
+
+
+def _compare(clip: Clip, other: Clip) -> Comparison:
+    if _size(clip) != _size(other):
         raise KquantError(
-            f"it is {_size(picture)}, but the --against image is {_size(other)}; they must match"
+            f"it is {_size(clip)}, but the --against image is {_size(other)}; they must match"
         )
-    mean, largest = fidelity.absolute_errors(picture, other)
-    return Comparison(fidelity.psnr(picture, other), mean, largest, other.file_size, other.losses)
+    errors, losses = [], dict[str, None]()
+    for pair in zip(clip.frames(), other.frames(), strict=True):
+        errors.append((fidelity.mse(*pair), *fidelity.absolute_errors(*pair)))
+        losses |= dict.fromkeys(pair[1].losses)
+    squares, means, largest = zip(*errors, strict=True)
+    psnr = distortion.psnr_from_mse(sum(squares) / clip.length)
+    return Comparison(psnr, sum(means) / clip.length, max(largest), other.file_size, tuple(losses))
 
 
-def _size(picture: Picture) -> str:
-    frames = f" in {len(picture.frames)} frames" if len(picture.frames) > 1 else ""
-    return f"{picture.width}x{picture.height}{frames}"
+def _size(clip: Clip) -> str:
+    return f"{clip.width}x{clip.height}" + ("" if clip.is_still else f" in {clip.length} frames")

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from enum import Flag, auto
 from typing import Any, NamedTuple
 
-from kquant import lazy
 from kquant.errors import OptionError
 
 
@@ -24,7 +23,6 @@ class Command(NamedTuple):
     name: str
     summary: str
     example: str
-    operation: str  # module:function, from a picture and options to a result
     traits: Trait
     own_options: tuple[str, ...] = ()  # those that no trait brings
     lacks: tuple[str, ...] = ()  # options that a trait would bring
@@ -33,9 +31,6 @@ class Command(NamedTuple):
     suffix: str | None = None  # of an output beside its input; None if it writes none there
     columns: tuple[str, ...] = ()  # the fields that it adds to the report and that fit in a table
 
-    def run(self, *arguments: Any) -> Any:
-        return lazy.load(self.operation)(*arguments)
-
 
 _REDUCING = Trait.PER_IMAGE | Trait.WRITES | Trait.CLUSTERS | Trait.REDUCES
 
@@ -43,7 +38,6 @@ QUANTIZE = Command(
     "quantize",
     "Reduce images to a palette of k colours.",
     "photo.jpg -k 16",
-    "kquant.operations.quantize:quantize",
     _REDUCING | Trait.TAKES_TARGETS,
     own_options=("k",),
     suffix="-k{k}",
@@ -53,7 +47,6 @@ ANIMATE = Command(
     "animate",
     "Make one animation of frames or a video.",
     "photo.jpg photo.jpg --fps 2 -o slides.gif",
-    "kquant.operations.animate.operation:animate",
     Trait.STREAMS | Trait.CLUSTERS,
     own_options=(
         *("output", "fps", "loop", "resize", "fit", "quality", "max_size", "skip_if_larger"),
@@ -67,7 +60,6 @@ ELBOW = Command(
     "elbow",
     "Show error and size against k, and write the image at the knee.",
     "photo.jpg",
-    "kquant.operations.elbow:elbow",
     _REDUCING,
     own_options=("ks",),
     defaults={"k": "auto"},
@@ -78,7 +70,6 @@ PCA_COLOR = Command(
     "pca-color",
     "Rebuild colours from 1, 2 or 3 principal components.",
     "photo.jpg -n 1",
-    "kquant.operations.pca_color:pca_color",
     Trait.PER_IMAGE | Trait.WRITES,
     own_options=("components",),
     defaults={"components": 1},
@@ -90,7 +81,6 @@ STATS = Command(
     "stats",
     "Describe images, or compare two.",
     "photo.jpg --against photo-k16.png",
-    "kquant.operations.stats:stats",
     Trait.PER_IMAGE | Trait.CLUSTERS,
     own_options=("k", "against"),
     defaults={"k": 8, "dither": "none"},
@@ -104,7 +94,6 @@ PCA_STACK = Command(
     "pca-stack",
     "Run PCA across images of one size (eigenfaces).",
     "faces -n 20 --out-dir out",
-    "kquant.operations.pca_stack:pca_stack",
     Trait.WRITES,
     own_options=("components", "variance"),
     columns=("images", "components", "variance_kept"),

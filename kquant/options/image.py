@@ -2,11 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, cast, get_args
+from typing import Any, Literal, get_args
 
 from kquant.engine.dither.registry import DITHERS
 from kquant.errors import OptionError
-from kquant.formats.registry import FORMATS, OutputFormat
+from kquant.formats.palettes.panel import PanelPalette
+from kquant.formats.registry import DEFAULT_FORMAT, FORMATS, OutputFormat
 from kquant.options import values
 from kquant.options.commands import QUANTIZE, STATS, Command, Trait
 from kquant.options.declaration import declare, fill, read_values
@@ -14,9 +15,6 @@ from kquant.options.geometry import Fit, Resize, read_resize
 from kquant.options.values import CLEAR, Pin, QualityRange, SizeLimit, one_of, up_to, whole
 from kquant.text import listed
 from kquant.types import MAX_COLORS, MAX_PIXELS, Color, ColorDepth, Effort, Space
-
-if TYPE_CHECKING:
-    from kquant.formats.palettes.panel import PanelPalette
 
 Alpha = Literal["soft", "hard", "data"]
 
@@ -136,6 +134,24 @@ class Options:
         read_resize,
     )
     fit: Fit = _choice("--fit", "How --resize fills WxH: ", Trait.REDUCES, get_args(Fit), "inside")
+    fps: float | None = declare(
+        "--fps",
+        "Engine",
+        "Frames a second: 20 for still images. A video keeps its own unless this is given.",
+        None,
+        "N",
+        up_to(1000),
+        float,
+    )
+    loop: int | None = declare(
+        "--loop",
+        "Engine",
+        "How often it plays; 0 is for ever. Default: as a lone animation does, or else 0.",
+        None,
+        "N",
+        whole(0, 65535),
+        int,
+    )
 
     palette: tuple[Color, ...] | None = declare(
         "--palette",
@@ -305,6 +321,10 @@ class Options:
             raise OptionError(f"--alpha data and {other} cannot be used together")
 
     @property
+    def output_format(self) -> OutputFormat:
+        return self.format or DEFAULT_FORMAT
+
+    @property
     def all_pins(self) -> tuple[Pin, ...]:
         """With the transparent entry that becomes the colour key."""
         if not self.color_key:
@@ -312,9 +332,9 @@ class Options:
         return Pin(CLEAR, 0), *(pin for pin in self.pin if pin.color[3])
 
     @property
-    def panel(self) -> "PanelPalette | None":
+    def panel(self) -> PanelPalette | None:
         """The palette, if it gives its inks' looks or codes."""
-        return cast("PanelPalette", self.palette) if hasattr(self.palette, "seen") else None
+        return self.palette if isinstance(self.palette, PanelPalette) else None
 
     @property
     def max_colors(self) -> int:

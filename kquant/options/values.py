@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple
 
-from kquant import lazy
 from kquant.errors import OptionError
 from kquant.formats.color.notation import parse_color
 from kquant.formats.registry import INDEX_BITS, OutputFormat, find_format
@@ -148,7 +147,9 @@ def read_bits(flag: str, value: object) -> int:
 
 def read_palette(flag: str, value: Any) -> tuple[Color, ...]:
     if isinstance(value, str | os.PathLike):
-        return lazy.palettes.read_palette(value)
+        from kquant.formats.palettes import files  # with the libraries for CSS and Krita
+
+        return files.read_palette(value)
     colors = tuple(read_color(flag, color) for color in value)
     _color_count(f"the number of colours in {flag}", len(colors))
     return colors

@@ -8,6 +8,11 @@ def chunks(count: int, size: int = _CHUNK) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
+def small_bands(height: int, width: int) -> list[slice]:
+    """Cuts an image into bands of whole rows, so small that their temporary arrays cost nothing."""
+    return chunks(height, max(1, 2 * _CHUNK // width))
+
+
 def row_bands(height: int, width: int) -> list[slice]:
     """Bands of whole rows: a multiple of four where there are several, to share out evenly."""
     count = 4 * min(max(1, round(height * width / 2**20)), height // 128)

@@ -10,7 +10,6 @@ from PIL import Image, ImageSequence
 from support import photo_like
 
 import kquant
-from kquant.batch.execution import work
 
 
 @pytest.fixture
@@ -86,10 +85,8 @@ def test_usage_errors(shots, arguments):
 
 
 @pytest.mark.parametrize("k", [None, 16])
-def test_quantize_streams_a_long_animation(shots, monkeypatch, k):
+def test_quantize_keeps_an_animations_timing(shots, k):
     assert animate("shots", "-o", "in.gif", "--fps", "5", "--loop", "2").returncode == 0
-    monkeypatch.setattr(work, "_MOST_HELD_PIXELS", 100)
-    monkeypatch.setattr(work, "load", None)
     (outcome,) = kquant.run_batch("in.gif", output="out.png", k=k)
     assert (outcome.status, outcome.figures["psnr"]) == ("written", None)
     assert reds("out.png") == [1, 2, 10]

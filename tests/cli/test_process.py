@@ -190,7 +190,7 @@ def load(*arguments, **keywords):
     pathlib.Path("started").touch()
     collections.deque(itertools.repeat(0), maxlen=0)
 
-kquant.batch.execution.work.load = load
+kquant.batch.execution.work.load_source = load
 kquant.cli.main.main()
 """
 

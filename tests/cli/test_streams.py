@@ -10,7 +10,7 @@ from batch.folders import make_images
 from support import KQUANT
 
 from kquant.cli.text import elapsed
-from kquant.options.commands import Command
+from kquant.operations.registry import OPERATIONS
 
 FRONT = [sys.executable, "-c", "from kquant.cli.pngquant.main import main; main()"]
 
@@ -46,7 +46,7 @@ def test_an_image_on_a_closed_stream_is_one_line(scratch, program, line, code, w
 def test_long_work_on_one_file_shows_its_time_and_then_wipes_it(cli, monkeypatch):
     make_images("a.png")
     screen, terminal = pty.openpty()
-    shown, work = [], Command.run
+    shown, work = [], OPERATIONS["quantize"]
 
     def work_until_shown(*arguments):
         shown.append(os.read(screen, 100))
@@ -54,7 +54,7 @@ def test_long_work_on_one_file_shows_its_time_and_then_wipes_it(cli, monkeypatch
 
     with open(terminal, "w") as stderr, monkeypatch.context() as patch:
         patch.setattr(elapsed, "_QUIET_SECONDS", 0)
-        patch.setattr(Command, "run", work_until_shown)
+        patch.setitem(OPERATIONS, "quantize", work_until_shown)
         patch.setattr(sys, "stderr", stderr)
         assert cli("quantize a.png").code == 0
         os.write(terminal, b"$")

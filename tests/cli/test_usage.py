@@ -1,15 +1,18 @@
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
+import typer
 from batch.folders import make_images, snapshot
 from support import ROOT, SAMPLES
 
 import kquant
-from kquant.cli.parser import build
+from kquant.cli.parser import build, parse
+from kquant.cli.process import with_wildcards_expanded
 
-COMMANDS = build().commands
+COMMANDS = typer.main.get_command(build()).commands
 
 
 @pytest.mark.parametrize(
@@ -115,3 +118,28 @@ def test_the_pre_commit_hook_shrinks_a_file_once(cli):
     once = snapshot()
     assert len(once["a.png"]) < len(before["a.png"])
     assert (cli(*line).code, snapshot()) == (0, once)
+
+
+@pytest.mark.parametrize(
+    ("rest", "inputs", "values"),
+    [
+        ("-qfk16 a", ["a"], {"quiet": True, "force": True, "k": "16"}),
+        ("-qo - -", ["-"], {"quiet": True, "output": "-"}),
+        ("a -j3 --seed=2 b", ["a", "b"], {"jobs": 3, "seed": 2}),
+        ("--pin red a --pin blue -- -k", ["a", "-k"], {"pin": ["red", "blue"]}),
+    ],
+)
+def test_groups_repeats_and_dashes(rest, inputs, values):
+    request = parse(["quantize", *rest.split()])
+    assert request.inputs == inputs
+    assert {name: value for name, value in request.values.items() if value} == values
+
+
+def test_wildcards_are_expanded_on_windows_alone(scratch, monkeypatch):
+    make_images("b[1].png", "a.png", "b1.png")
+    names = ["*.png", "b[1].p?g", "b[1].png", "*.gif", "-"]
+    monkeypatch.setattr(sys, "platform", "linux")
+    assert with_wildcards_expanded(names) == names
+    monkeypatch.setattr(sys, "platform", "win32")
+    expected = ["a.png", "b1.png", "b[1].png", "b[1].png", "b[1].png", "*.gif", "-"]
+    assert with_wildcards_expanded(names) == expected

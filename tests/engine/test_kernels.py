@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
-from support import photo_like, soft_disc
+from support import photo_like, read, soft_disc
 
 from kquant.engine._kernels import kernels
+from kquant.engine.animation.lossy_lzw import LzwRules
 from kquant.engine.cluster.nearest import nearest, sums_by_label
 from kquant.engine.color.exact import assign_exact, first_colors
 from kquant.engine.color.spaces import OKLAB, RGB, mixing_space
@@ -15,14 +16,12 @@ from kquant.engine.dither import direct_binary_search, error_diffusion, ordered
 from kquant.engine.dither.candidates import CandidateTable, all_candidates, nearest_candidates
 from kquant.engine.dither.frame import EDGE, FIXED, DitherFrame
 from kquant.engine.dither.hvs_filter import NARROW, WIDE, blur_taps, whole_filter
-from kquant.engine.dither.lossy_lzw import LzwRules
 from kquant.engine.dither.nearest_entry import nearest_entries
 from kquant.engine.images import IndexedImage, pack
 from kquant.engine.metrics import distortion
 from kquant.engine.metrics.activity import measure_activity
-from kquant.engine.palette.fitting import NO_COLORS, Palette
+from kquant.engine.palette.fitting import Palette
 from kquant.engine.params import params_for
-from kquant.formats.decode import load
 from kquant.options import Options
 
 
@@ -88,7 +87,7 @@ def test_listing_and_assigning_colours(random):
     indices, marks = np.full(3000, 99, np.uint8), np.ones(3000, np.uint8)
     assign_exact(pixels, pixels[[0, 1, 0]], np.array([7, 8, 9], np.uint8), indices, marks, 0)
     entries = {in_order[0]: 7, in_order[1]: 8}
-    assert indices.tolist() == [entries.get(word, 99) for word in pack(pixels).tolist()]
+    assert indices.tolist() == [entries.get(string, 99) for string in pack(pixels).tolist()]
     assert (marks == (indices == 99)).all()
 
 
@@ -104,8 +103,8 @@ def test_counting_cells(random):
 
 def test_counting_and_renumbering_entries(random):
     indices, numbers = random.integers(0, 256, (2, 777), dtype=np.uint8)
-    shares = distortion.shares(IndexedImage(colors(random, 256), indices))
-    assert (shares == np.bincount(indices, minlength=256) / 777).all()
+    counts = distortion.entry_counts(IndexedImage(colors(random, 256), indices))
+    assert (counts == np.bincount(indices, minlength=256)).all()
     expected = numbers[indices]
     kernels.renumber(indices, numbers)
     assert (indices == expected).all()
@@ -120,18 +119,18 @@ def test_counting_pairs(lag, random):
 
 @pytest.mark.parametrize("is_opaque", [True, False])
 def test_psnr_is_over_black_and_white(is_opaque, random):
-    pair = colors(random, 2, 5000)
+    pair = colors(random, 2, 50, 100)
     pair[..., 3] |= 255 * is_opaque
     alpha = pair[..., 3:] / 255
     errors = [np.subtract(*(pair[..., :3] * alpha + ground * (1 - alpha))) for ground in (0, 255)]
-    assert distortion.psnr(*pair) == pytest.approx(
+    assert distortion.psnr_from_mse(distortion.mse(*pair)) == pytest.approx(
         10 * np.log10(255**2 / np.mean(np.square(errors)))
     )
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 40), (300, 250)])
 def test_texture(shape):
-    pixels = load(soft_disc(photo_like(*shape))).frames[0]
+    pixels = read(soft_disc(photo_like(*shape)))[0]
     alpha = pixels[..., 3].astype(int)
     luma = ((pixels[..., :3] @ [2, 5, 1] >> 3) * alpha + 64 * (255 - alpha) + 255) >> 8
     variance = sliding_window_view(np.pad(luma, 2, "edge"), (5, 5)).var(axis=(2, 3))
@@ -141,7 +140,7 @@ def test_texture(shape):
 
 def make_frame(random, k, has_alpha, space=OKLAB):
     rgb = photo_like(14, 19)
-    pixels = load(soft_disc(rgb) if has_alpha else rgb).frames[0]
+    pixels = read(soft_disc(rgb) if has_alpha else rgb)[0]
     palette = random.permutation(np.unique(pixels.reshape(-1, 4), axis=0))[:k]
     palette[0, 3] = 255
     locks = np.zeros((14, 19), np.uint8)
@@ -257,7 +256,7 @@ def test_a_sweep(k, lag, has_alpha, random):
 
 @pytest.mark.parametrize(("k", "skips"), [(5, False), (5, True), (40, True)])
 @pytest.mark.parametrize("has_alpha", [False, True])
-def test_a_plain_lzw_writer_finds_the_words_chosen_and_each_was_the_best(
+def test_a_plain_lzw_writer_finds_the_strings_chosen_and_each_was_the_best(
     k, skips, has_alpha, random
 ):
     frame, palette = make_frame(random, k, has_alpha)
@@ -266,10 +265,10 @@ def test_a_plain_lzw_writer_finds_the_words_chosen_and_each_was_the_best(
     matrix, indices = eye_matrix(hvs), frame.locked_indices.copy()
     result = indices.copy()
     beneath = np.roll(indices, 2, axis=1) if skips else np.full(indices.shape, -1)
-    emphasis, steadiness = random.uniform(0.5, 1.5, (2, *indices.shape)).astype(np.float32)
+    emphasis, flicker_prices = random.uniform(0.5, 1.5, (2, *indices.shape)).astype(np.float32)
     rules = LzwRules(
-        *(whole_filter(hvs), blur_taps(hvs)[0], palette, indices.copy(), emphasis, steadiness),
-        *(palette[beneath], k if skips else None, not skips, 0.02, 30, 2, np.inf, 0.1),
+        *(whole_filter(hvs), blur_taps(hvs)[0], palette, indices.copy(), emphasis, flicker_prices),
+        *(palette[beneath], k if skips else None, 0.02, 30, 2, np.inf, 0.1),
     )
     result[result == beneath] = k
     total = kernels.lossy_lzw(frame, table, rules, result)
@@ -277,52 +276,56 @@ def test_a_plain_lzw_writer_finds_the_words_chosen_and_each_was_the_best(
     result = np.where(result == k, beneath, result)
     assert (result != indices).any()
 
-    def harm_of(word, start):
+    def added_cost(string, start):
         errors = table.weights[frame.locks, frame.activity] * (
             table.points[indices] - OKLAB.encode(frame.pixels)
         )
         errors *= emphasis[..., None]
-        errors, changes, harm = np.pad(errors, ((WIDE, WIDE), (WIDE, WIDE), (0, 0))), [], 0
-        for at, letter in enumerate(word, start):
+        errors, changes, cost = np.pad(errors, ((WIDE, WIDE), (WIDE, WIDE), (0, 0))), [], 0
+        for at, symbol in enumerate(string, start):
             y, x = divmod(at, 19)
-            entry = beneath[y, x] if letter == 256 else letter
+            entry = beneath[y, x] if symbol == 256 else symbol
             is_held = frame.locks[y, x] == FIXED and entry != indices[y, x]
-            if letter == beneath[y, x] or is_held:
+            if is_held:
                 return np.inf
             entries = [entry, indices[y, x], beneath[y, x]]
             after, before, canvas = emphasis[y, x] * errors_of(frame, table, y, x, entries)
             jumps = np.square([after - canvas, before - canvas])[:, :3].sum(axis=1)
-            harm += steadiness[y, x] * (jumps[0] - jumps[1])
+            cost += flicker_prices[y, x] * (jumps[0] - jumps[1])
             seen = (matrix * errors[y : y + 2 * WIDE + 1, x : x + 2 * WIDE + 1]).sum(axis=(0, 1))
             seen += sum(map(np.multiply, matrix[WIDE, WIDE + 1 :], changes))
             seen = before if frame.locks[y, x] == EDGE else seen
             changes.insert(0, after - before)
-            harm += changes[0] @ (2 * seen + changes[0])
-            harm += (after**2 @ table.speckle) ** 2 - (before**2 @ table.speckle) ** 2
-        return harm
+            cost += changes[0] @ (2 * seen + changes[0])
+            cost += (after**2 @ table.speckle) ** 2 - (before**2 @ table.speckle) ** 2
+        return cost
 
     start, written, usual, last, known, expected = 0, 0, 4, (), set(), 0
     while start < len(text):
         y, x = divmod(start, 19)
-        firsts = {
-            256 if entry == beneath[y, x] else entry
-            for entry in table.candidates[indices[y, x]].tolist()
-        }
+        own = 256 if indices[y, x] == beneath[y, x] else int(indices[y, x])
+        firsts = set(table.candidates[indices[y, x]].tolist())
         firsts = {
             first for first in firsts | ({256} if skips else set()) if (*last, first) not in known
-        }
+        } | {own}
         if written % rules.period == 0:
             last, known = (), set()
-        words = known | {(first,) for first in firsts} | {(*last, *last[:1])} - {()}
-        words = [word for word in words if word[0] in firsts and len(word) <= len(text) - start]
+        strings = known | {(first,) for first in firsts} | {(*last, *last[:1])} - {()}
+        strings = [
+            string for string in strings if string[0] in firsts and len(string) <= len(text) - start
+        ]
         known.add((*last, text[start]))
         last = max(
-            (word for word in words if list(word) == text[start : start + len(word)]), key=len
+            (string for string in strings if list(string) == text[start : start + len(string)]),
+            key=len,
         )
-        costs = {word: harm_of(word, start) - 0.02 * min(len(word) / usual, 2) for word in words}
+        costs = {
+            string: added_cost(string, start) - 0.02 * min(len(string) / usual, 2)
+            for string in strings
+        }
         assert costs[last] <= min(costs.values()) + 1e-5
 
-        expected += harm_of(last, start) + 0.02
+        expected += added_cost(last, start) + 0.02
         taken = slice(start, start + len(last))
         indices.ravel()[taken] = result.ravel()[taken]
         if free := (frame.locks.ravel()[taken] != FIXED).sum():
@@ -347,8 +350,8 @@ def test_change_between_frames(random):
 
 def test_ordered_dither(random):
     frame, palette = make_frame(random, 16, has_alpha=False)
-    given = Palette(palette, 16, NO_COLORS, 0, is_sparse=True)
-    result = ordered.dither(frame, given, params_for(Options(), 16)).indices[0]
+    given = Palette(palette, palette, is_sparse=True)
+    result = ordered.dither(frame, given, params_for(Options(), 16)).indices
     points = OKLAB.encode(palette).astype(float)
     expected = frame.locked_indices.copy()
     for y, x in np.argwhere(frame.locks == 0):

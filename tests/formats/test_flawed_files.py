@@ -8,7 +8,7 @@ import pytest
 from formats import makers
 from formats.makers import apng_file, moving_square, png_chunk, saved, tiff_file, with_chunks
 from PIL import Image, ImageFile, TiffImagePlugin
-from support import photo_like
+from support import photo_like, read
 
 import kquant
 from kquant import KquantError
@@ -34,17 +34,17 @@ FLAWED_PNGS = {
 
 @pytest.mark.parametrize("flaw", FLAWED_PNGS)
 def test_a_flawed_png_is_read(flaw):
-    assert np.array_equal(load(FLAWED_PNGS[flaw]).frames, load(PNG).frames)
+    assert np.array_equal(read(FLAWED_PNGS[flaw]), read(PNG))
 
 
 def test_frame_control_may_come_before_animation_control():
     file = apng_file(PATCHES)
-    assert np.array_equal(load(file[:33] + file[53:91] + file[33:53] + file[91:]).frames, FRAMES)
+    assert np.array_equal(read(file[:33] + file[53:91] + file[33:53] + file[91:]), FRAMES)
 
 
 def test_a_streamed_apng_is_read_and_written_with_its_count():
     file = apng_file(PATCHES, count=2**32 - 1)
-    assert np.array_equal(load(file).frames, FRAMES)
+    assert np.array_equal(read(file), FRAMES)
     assert Image.open(io.BytesIO(kquant.quantize(file).data)).n_frames == 4
 
 
@@ -65,7 +65,7 @@ def test_files_one_after_another_point_to_animate(format):
 def test_a_jpeg_needs_its_pixels_but_no_end_marker(settings):
     file = saved(PHOTO, "JPEG", **settings)
     for cut in (1, 2):
-        assert np.array_equal(load(file[:-cut]).frames, load(file).frames)
+        assert np.array_equal(read(file[:-cut]), read(file))
     markers = [file.rfind(marker) for marker in (b"\xff\xda", b"\xff\xc4", b"\xff\xd1")]
     for length in [*range(len(file) - 100, len(file) - 3), *(at for at in markers if at > 0)]:
         with pytest.raises(KquantError, match="truncated"):
@@ -74,7 +74,7 @@ def test_a_jpeg_needs_its_pixels_but_no_end_marker(settings):
 
 def test_junk_in_a_gif_is_an_error_where_frames_follow():
     file = makers.gif_file(2, 2, [(np.eye(2, dtype=int), 0, 0, 1, None)] * 2)
-    assert len(load(file[:-1] + b"!\xfe\x20cut comment").frames) == 2
+    assert len(read(file[:-1] + b"!\xfe\x20cut comment")) == 2
     second = file.rindex(b"!\xf9")
     with pytest.raises(KquantError, match="damaged GIF"):
         load(file[:second] + b"junk" + file[second:])
@@ -83,9 +83,9 @@ def test_junk_in_a_gif_is_an_error_where_frames_follow():
 
 
 def test_avif_is_cropped():
-    whole = load(saved(PHOTO, "AVIF", subsampling="4:4:4")).frames
+    whole = read(saved(PHOTO, "AVIF", subsampling="4:4:4"))
     file = makers.cropped_avif(PHOTO, 4, 2, 11, 8)
-    assert np.abs(load(file).frames.astype(int) - whole[:, 2:10, 4:15]).mean() < 1
+    assert np.abs(read(file).astype(int) - whole[:, 2:10, 4:15]).mean() < 1
     assert read_header(file)[1:3] == (11, 8)
 
 
@@ -128,9 +128,9 @@ def test_reading_leaves_pillow_as_other_threads_set_it(format, monkeypatch):
     def settings():
         return Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES, TiffImagePlugin.READ_LIBTIFF
 
-    file, seen, new = saved(PHOTO, format), set(), Image.new
+    file, seen, decode = saved(PHOTO, format), set(), Image.Image.load
     monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
-    monkeypatch.setattr(Image, "new", lambda *given: seen.add(settings()) or new(*given))
+    monkeypatch.setattr(Image.Image, "load", lambda self: seen.add(settings()) or decode(self))
     load(file)
     assert seen == {settings()}
     with pytest.raises(KquantError):
@@ -141,4 +141,4 @@ def test_reading_leaves_pillow_as_other_threads_set_it(format, monkeypatch):
 def test_pillows_limit_is_not_ours(format, monkeypatch):
     file = saved(PHOTO, format)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
-    assert load(file).frames.shape == (1, 40, 48, 4)
+    assert read(file).shape == (1, 40, 48, 4)

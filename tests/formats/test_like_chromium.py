@@ -10,9 +10,9 @@ from formats import makers
 from formats.makers import apng_file, gif_file, icc_profile, png_chunk, saved, with_chunks
 from PIL import Image
 from playwright.sync_api import sync_playwright
-from support import photo_like, tool
+from support import photo_like, read, tool
 
-from kquant.formats.decode import load, read_header
+from kquant.formats.decode import read_header
 from kquant.formats.signatures import format_of
 from kquant.formats.strip import strip_metadata
 
@@ -170,10 +170,10 @@ def on_black_and_white(frames):
 @pytest.mark.parametrize("name", FILES)
 def test_it_is_read_as_it_is_shown(name, show):
     file = FILES[name]
-    shown, read = show(file), load(file).frames
-    assert read.shape == shown.shape
+    shown, ours = show(file), read(file)
+    assert ours.shape == shown.shape
     assert read_header(file)[1:4] == shown.shape[2::-1]
-    errors = np.abs(on_black_and_white(read) - on_black_and_white(shown))
+    errors = np.abs(on_black_and_white(ours) - on_black_and_white(shown))
     if name.startswith(("AVIF", "nclx")):  # two ways from YUV to RGB
         assert errors.mean() < 1.5
     else:

@@ -2,6 +2,7 @@
 
 import io
 import struct
+import subprocess
 import sys
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import png
 import pytest
 from formats.makers import chunks_of, moving_square, png_file, saved, tiff_file, with_chunk
 from PIL import Image, ImageCms, ImageOps
-from support import corpus, photo_like
+from support import corpus, frames_of, photo_like, read, tool
 
 import kquant
 from kquant import KquantError
@@ -21,7 +22,7 @@ STILL_FORMATS = ["PNG", "JPEG", "WEBP", "AVIF", "GIF", "TIFF", "BMP", "PPM"]
 
 
 def pixels(source, **settings):
-    return load(source, **settings).frames[0].astype(int)
+    return read(source, **settings)[0].astype(int)
 
 
 def profile(name):
@@ -159,8 +160,8 @@ def test_every_frame_is_read(format):
     first, *others = map(Image.fromarray, frames)
     settings = {"duration": durations, "loop": 3, "lossless": True}
     picture = load(saved(first, format, save_all=True, append_images=others, **settings))
-    assert (picture.frames == frames).all()
-    assert list(picture.metadata.durations) == durations
+    assert (frames_of(picture) == frames).all()
+    assert [frame.duration for frame in picture.frames()] == durations
     assert picture.metadata.plays == 3 + (format == "GIF")
     with pytest.raises(KquantError, match="4 frames"):
         load(picture.data, max_pixels=3 * 30 * 40)
@@ -170,7 +171,7 @@ def test_pages_are_refused_but_a_phone_photo_is_still(photo):
     more = {"save_all": True, "append_images": [Image.fromarray(photo[::-1])]}
     with pytest.raises(KquantError, match="2 pages"):
         load(saved(photo, "TIFF", **more))
-    assert (load(saved(photo, "MPO", **more)).frames == load(saved(photo, "JPEG")).frames).all()
+    assert (read(saved(photo, "MPO", **more)) == read(saved(photo, "JPEG"))).all()
 
 
 @pytest.mark.parametrize("format", STILL_FORMATS)
@@ -190,7 +191,7 @@ def test_random_damage_gives_a_picture_or_our_error(format):
         damaged = np.frombuffer(file, np.uint8).copy()
         damaged[random.integers(0, min(len(file), 400), 3)] = random.integers(0, 256, 3)
         try:
-            assert load(damaged.tobytes(), max_pixels=10**6).frames.shape[3] == 4
+            assert read(damaged.tobytes(), max_pixels=10**6).shape[3] == 4
         except KquantError as error:
             assert "\n" not in str(error)
 
@@ -267,3 +268,28 @@ def test_pngsuite():
             )
         expected[np.rint(expected[..., 3] * 255) == 0] = 0
         assert np.abs(result - expected * 255).max() < 0.6, path.name
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "-compress none",
+        "-compress lzw -define tiff:rows-per-strip=7",
+        "-compress zip -define tiff:endian=msb -orient right-top",
+        "-compress zip -define tiff:tile-geometry=16x16",
+        "-compress none -define tiff:tile-geometry=16x32 -define tiff:endian=msb",
+        "-compress rle",
+    ],
+)
+@pytest.mark.parametrize(("mode", "kind"), [("rgb", "tiff"), ("rgba", "tiff"), ("rgb", "tiff64")])
+def test_sixteen_bit_colour_tiff_keeps_its_low_bytes(layout, mode, kind, tmp_path):
+    if kind == "tiff64":
+        layout = layout.replace("endian=msb", "endian=lsb")  # Pillow opens no big-endian BigTIFF
+    samples = np.random.default_rng(0).integers(300, 65536, (37, 41, len(mode))).astype("<u2")
+    source = "-size", "41x37", "-depth", "16", "-endian", "lsb", f"{mode}:-"
+    command = [tool("convert"), *source, *layout.split(), f"{kind}:{tmp_path / 'a.tif'}"]
+    subprocess.run(command, input=samples.tobytes(), check=True)
+    frame = load(tmp_path / "a.tif").first
+    stored = 257 * frame.pixels.astype(int) + frame.remainders
+    expected = np.rot90(samples, -1) if "orient" in layout else samples
+    assert np.abs(stored[..., : len(mode)] - expected).max() <= 1

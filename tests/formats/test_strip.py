@@ -5,9 +5,9 @@ import io
 import pytest
 from formats.makers import saved, with_chunk
 from PIL import Image, ImageCms
+from support import read
 
 from kquant import KquantError
-from kquant.formats.decode import load
 from kquant.formats.strip import strip_metadata
 
 
@@ -22,7 +22,7 @@ def assert_stripped(file):
     stripped = strip_metadata(file)
     assert b"secret" in file
     assert b"secret" not in stripped
-    assert load(stripped).frames.tolist() == load(file).frames.tolist()
+    assert read(stripped).tolist() == read(file).tolist()
     return stripped
 
 

@@ -11,13 +11,14 @@ import png
 import pytest
 from formats.makers import chunks_of, moving_square
 from PIL import Image, ImageSequence
-from support import photo_like, soft_disc, tool
+from support import photo_like, read, soft_disc, tool
 
 from kquant import KquantError
 from kquant.engine.color.exact import exact_image
-from kquant.engine.images import IndexedImage
+from kquant.engine.images import IndexedImage, to_rgba
+from kquant.engine.patches import OutputFrame
+from kquant.formats.clip import Metadata
 from kquant.formats.decode import load
-from kquant.formats.picture import Metadata
 from kquant.formats.png import zlib_stream
 from kquant.formats.registry import find_format
 from kquant.runtime.files import write_atomically
@@ -29,11 +30,18 @@ def noise(colors, height=21, width=37, clear=0):
     random = np.random.default_rng(colors)
     palette = random.integers(0, 256, (colors, 4), dtype=np.uint8)
     palette[:, 3], palette[:clear] = 255, 0
-    return IndexedImage(palette, random.integers(0, colors, (1, height, width), dtype=np.uint8))
+    return IndexedImage(palette, random.integers(0, colors, (height, width), dtype=np.uint8))
 
 
 def written(image, format, metadata=None, effort="default", jobs=1):
     return find_format(format).encode(image, metadata or Metadata(), effort, jobs)
+
+
+def animated(image, format, durations, plays=0):
+    """`image` has the indices of every frame."""
+    timed = zip(image.indices, durations, strict=True)
+    frames = [OutputFrame(IndexedImage(image.palette, each), time) for each, time in timed]
+    return find_format(format).write(frames, Metadata(plays=plays), "default", 1)
 
 
 def visible(rgba):
@@ -53,7 +61,7 @@ def test_png_has_the_least_depth_and_padded_rows(colors, depth, tmp_path):
     image = noise(colors)
     data = written(image, "png")
     _, _, rows, info = png.Reader(bytes=data).read()
-    assert [list(row) for row in rows] == image.indices[0].tolist()
+    assert [list(row) for row in rows] == image.indices.tolist()
     assert (info["bitdepth"], len(info["palette"])) == (depth, colors)
     assert list(chunks_of(data)) == [b"IHDR", b"PLTE", b"IDAT", b"IEND"]
     (tmp_path / "a.png").write_bytes(data)
@@ -68,9 +76,9 @@ def test_png_lists_alpha_only_up_to_the_last_entry_that_needs_it():
 @pytest.mark.parametrize(("colors", "clear"), [(1, 0), (2, 1), (7, 0), (129, 1), (256, 0)])
 def test_stills_round_trip(format, colors, clear):
     image = noise(colors, 150, 131, clear)  # enough to fill LZW's table
-    rgba, data = image.to_rgba(), written(image, format)
+    rgba, data = to_rgba(image), written(image, format)
     assert (by_imagemagick(data, format, rgba.shape) == rgba).all()
-    assert (load(data).frames == rgba).all()
+    assert (read(data)[0] == rgba).all()
 
 
 @pytest.mark.parametrize("format", ["png", "webp"])
@@ -78,7 +86,7 @@ def test_stills_round_trip(format, colors, clear):
 @pytest.mark.parametrize("has_alpha", [False, True])
 def test_true_colour_round_trips(format, channels, has_alpha):
     rgb = photo_like(40, 50)[..., channels]
-    frames = load(soft_disc(rgb) if has_alpha else rgb).frames
+    frames = read(soft_disc(rgb) if has_alpha else rgb)[0]
     assert (by_imagemagick(written(frames, format), format, frames.shape) == frames).all()
 
 
@@ -87,15 +95,15 @@ def test_true_colour_round_trips(format, channels, has_alpha):
 @pytest.mark.parametrize("plays", [0, 1, 3])
 def test_animations_keep_frames_timing_and_loops(format, clear_ground, plays):
     frames = moving_square(clear_ground=clear_ground)[[0, 1, 1, 2, 3]]
-    metadata = Metadata(durations=(40, 100, 70, 500, 20), plays=plays)
-    data = written(exact_image(frames, 256), format, metadata)
+    times = [40, 100, 70, 500, 20]
+    data = animated(exact_image(frames, 256), format, times, plays)
     shown, durations = [], []
     for frame in ImageSequence.Iterator(Image.open(io.BytesIO(data))):
         shown.append(np.asarray(frame.convert("RGBA")))
         durations.append(frame.info["duration"])
     assert (visible(np.array(shown)) == frames).all()
-    assert tuple(durations) == metadata.durations
-    assert load(data).metadata == metadata
+    assert durations == times == [frame.duration for frame in load(data).frames()]
+    assert load(data).metadata == Metadata(plays=plays)
     if format == "gif":
         assert (by_imagemagick(data, format, frames.shape) == frames).all()
         info = subprocess.run([tool("gifsicle"), "-I"], input=data, capture_output=True)
@@ -106,10 +114,10 @@ def test_animations_keep_frames_timing_and_loops(format, clear_ground, plays):
 @pytest.mark.parametrize("format", FORMATS)
 def test_still_pixels_cost_next_to_nothing(format):
     still = noise(100, 120, 160)
-    indices = still.indices.repeat(10, axis=0)
+    indices = still.indices[None].repeat(10, axis=0)
     indices[:, 0, 0] = indices[:, -1, -1] = np.arange(10)
-    animated = written(IndexedImage(still.palette, indices), format, Metadata(durations=(50,) * 10))
-    assert len(animated) < 1.2 * len(written(still, format))
+    data = animated(IndexedImage(still.palette, indices), format, [50] * 10)
+    assert len(data) < 1.2 * len(written(still, format))
 
 
 @pytest.mark.parametrize(("format", "width"), [("webp", 16384), ("gif", 65536)])

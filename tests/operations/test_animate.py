@@ -186,14 +186,17 @@ def test_bad_frames_are_named(frames, message):
         kquant.animate(frames)
 
 
-@pytest.mark.parametrize("options", [{}, {"k": 16}, {"format": "png"}, {"format": "webp"}])
-def test_memory_does_not_grow_with_the_length(options):
+@pytest.mark.parametrize("make", [kquant.animate, kquant.quantize])
+@pytest.mark.parametrize(
+    "options", [{"format": "gif"}, {"format": "gif", "k": 2}, {"format": "png"}, {"format": "webp"}]
+)
+def test_memory_does_not_grow_with_the_length(make, options):
     def peak(count):
         frames = np.zeros((count, 200, 200, 3), np.uint8)
-        frames[np.arange(count), np.arange(count), :5] = 255
+        frames[np.arange(count), np.arange(count), :5] = (255, 255, 255), *[(90, 0, 0)] * 4
         source = as_apng(frames, 50)
         tracemalloc.start()
-        kquant.animate(source, jobs=1, **options)
+        make(source, jobs=1, **options).preview()
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most

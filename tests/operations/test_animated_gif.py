@@ -1,14 +1,14 @@
-"""An animated GIF's indices are chosen for LZW, and the writer must find the same words."""
+"""An animated GIF's indices are chosen for LZW, and the writer must find the same codes."""
 
 import io
 
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageSequence
-from support import SAMPLES, photo_like
+from support import SAMPLES, frames_of, photo_like
 
 import kquant
-from kquant.engine.dither import lossy_lzw
+from kquant.engine.animation import canvas
 
 
 def panning(photo, number):
@@ -36,27 +36,32 @@ def animation(make, path):
 def assert_shown_rightly(result):
     shown = ImageSequence.Iterator(Image.open(io.BytesIO(result.data)))
     decoded = np.array([np.asarray(frame.convert("RGBA")) for frame in shown])
-    assert (decoded[..., 3] == result.source.frames[..., 3]).all()
-    assert (decoded == result.image.to_rgba())[decoded[..., 3] > 0].all()
-    is_still = (result.source.frames[1:] == result.source.frames[:-1]).all(axis=3)
+    source = frames_of(result.source)
+    assert (decoded[..., 3] == source[..., 3]).all()
+    assert (decoded[..., :3] == result.palette[result.indices][..., :3])[decoded[..., 3] > 0].all()
+    error = np.square(
+        (decoded[..., :3] - source[..., :3].astype(int)) * (source[..., 3:] > 0)
+    ).mean()
+    assert error == pytest.approx(255**2 / 10 ** (result.psnr / 10) if result.psnr else 0)
+    is_still = (source[1:] == source[:-1]).all(axis=3)
     assert (result.indices[1:] == result.indices[:-1])[is_still].all()
 
 
 @pytest.mark.parametrize("make", [panning, passing, sticker])
 @pytest.mark.parametrize(("k", "most"), [(16, 0.72), (100, 0.8)])
-def test_chosen_words_save_bytes_and_decode_rightly(make, k, most, tmp_path, monkeypatch):
+def test_chosen_codes_save_bytes_and_decode_rightly(make, k, most, tmp_path, monkeypatch):
     source = animation(make, tmp_path / "a.png")
     result = kquant.quantize(source, k, format="gif", jobs=2)
     assert_shown_rightly(result)
     assert kquant.quantize(source, k, format="gif", jobs=1).data == result.data
 
-    monkeypatch.setattr(lossy_lzw, "shorten", lambda *given: given[3][given[4].area])
+    monkeypatch.setattr(canvas, "choose_codes", lambda plan, symbols, *_: symbols)
     plain = kquant.quantize(source, k, format="gif")
     assert len(result.data) < most * len(plain.data)
     assert result.psnr > plain.psnr - 3.5
 
 
-def test_a_size_target_chooses_words_too(tmp_path):
+def test_a_size_target_chooses_codes_too(tmp_path):
     source = animation(panning, tmp_path / "a.png")
     plain = kquant.quantize(source, 32, format="gif")
     result = kquant.quantize(source, 32, format="gif", max_size=len(plain.data))

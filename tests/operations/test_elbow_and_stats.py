@@ -7,6 +7,9 @@ from PIL import Image
 from support import SAMPLES, photo_like, soft_disc
 
 import kquant
+from kquant.engine.color.spaces import OKLAB
+from kquant.engine.images import to_rgba
+from kquant.engine.remap import remap_plainly
 from kquant.formats.registry import FORMATS
 from kquant.operations import elbow
 
@@ -51,9 +54,9 @@ def test_the_image_is_that_of_quantize_and_the_bytes_are_real(photo):
     assert result.data == kquant.quantize(photo, result.knee).data
     assert not result.bytes_estimated
     for point in result.curve:
-        image = result.render(point.k, result.source.frames)
+        image = remap_plainly(result.source.first.pixels, point.palette, OKLAB)
         assert len(FORMATS["png"].encode(image, result.source.metadata, "fast", 1)) == point.bytes
-        error = np.mean((image.to_rgba()[0, ..., :3] - photo.astype(float)) ** 2)
+        error = np.mean((to_rgba(image)[..., :3] - photo.astype(float)) ** 2)
         assert point.psnr == pytest.approx(10 * np.log10(255**2 / error))
 
 

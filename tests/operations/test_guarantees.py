@@ -153,7 +153,7 @@ def test_the_seed_picks_the_sample(photo):
 @pytest.mark.parametrize("source", ["china.jpg", "chart.png"])
 def test_no_dither_is_strictly_the_nearest_entry(name, space, source):
     result = kquant.quantize(SAMPLES / source, 12, dither="none", space=name)
-    points = space.encode(result.source.frames[0])
+    points = space.encode(result.source.first.pixels)
     distances = ((points[:, :, None] - space.encode(result.image.palette)) ** 2).sum(axis=3)
     chosen = np.take_along_axis(distances, result.indices[..., None], axis=2)[..., 0]
     assert (chosen <= distances.min(axis=2) * 1.0001).all()
@@ -169,7 +169,7 @@ def test_textbook_mode_matches_scikit_learn():
 
 def test_the_default_beats_plain_diffusion_in_bytes_and_no_dither_in_looks():
     def blurred_error(result):
-        difference = OKLAB.encode(shown(result)) - OKLAB.encode(result.source.frames[0])
+        difference = OKLAB.encode(shown(result)) - OKLAB.encode(result.source.first.pixels)
         return np.mean(difference[:424].reshape(106, 4, 160, 4, 4).mean(axis=(1, 3)) ** 2)
 
     auto, floyd, none = (

@@ -128,4 +128,6 @@ def test_dithering_on_a_grid_looks_better_than_rounding_afterwards(depth):
     photo = SAMPLES / "china.jpg"
     fitted, free = (kquant.quantize(photo, 64, color_depth=d, format="raw") for d in (depth, None))
     rounded = IndexedImage(snapped(free.image.palette, depth), free.image.indices)
-    assert score(free.source.frames, fitted.image, 1) > score(free.source.frames, rounded, 1)
+    assert score(free.source.first.pixels, fitted.image, 1) > score(
+        free.source.first.pixels, rounded, 1
+    )

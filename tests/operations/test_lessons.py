@@ -9,7 +9,6 @@ from PIL import Image
 from support import photo_like
 
 import kquant
-from kquant import lazy
 
 
 @pytest.fixture
@@ -49,7 +48,7 @@ def test_results_show_themselves(faces):
 def test_the_variance_plot_goes_past_n(faces):
     pytest.importorskip("matplotlib")
     result, needed = kquant.pca_stack(faces, 1), len(kquant.pca_stack(faces).basis.components)
-    legend = lazy.plot_figures.figure_for(result).axes[1].get_legend()
+    legend = result.chart().axes[1].get_legend()
     assert f"95% needs {needed}" in [text.get_text() for text in legend.get_texts()]
     assert "<svg" in result.plot("a.svg")._repr_svg_()
     assert result.plot()._repr_png_().startswith(b"\x89PNG")

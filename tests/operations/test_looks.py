@@ -7,24 +7,24 @@ import drawings
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
-from support import KQUANT, SAMPLES, photo_like
+from support import KQUANT, SAMPLES, photo_like, read
 
 import kquant
 from benchmarks.stripes import smooth_pixels, stripes
 from kquant.engine.color.spaces import oklab
-from kquant.formats.decode import load
+from kquant.engine.images import to_rgba
 
 EFFORTS = pytest.mark.parametrize("effort", ["default", "max"])
 
 
 def shown(source, *arguments, **options):
-    return kquant.quantize(source, *arguments, **options).image.to_rgba()[0].astype(int)
+    return to_rgba(kquant.quantize(source, *arguments, **options).image).astype(int)
 
 
 def tint(source, result):
     """How far each pixel's hue and chroma have moved, in Oklab."""
     before, after = (
-        oklab(1, 1).encode(load(each.astype(np.uint8)).frames[0]) for each in (source, result)
+        oklab(1, 1).encode(read(each.astype(np.uint8))[0]) for each in (source, result)
     )
     return np.linalg.norm((after - before)[..., 1:3], axis=2)
 

@@ -8,11 +8,12 @@ import pytest
 from formats import makers
 from formats.makers import apng_file, icc_profile, moving_square, png_file, saved, with_chunk
 from PIL import Image, ImageCms
+from support import frames_of, read
 
 import kquant
 from kquant import KquantError
+from kquant.formats.clip import Header
 from kquant.formats.decode import load
-from kquant.formats.picture import Header
 from kquant.operations import pca_stack
 
 LABELS = np.arange(100, dtype=np.uint16).reshape(10, 10)
@@ -77,8 +78,8 @@ def test_deep_linear_light_is_converted_before_it_is_cut(is_grey):
     samples = np.dstack([np.rint(light * 65535).astype(int)] * (1 if is_grey else 3))
     file = png_file(samples, greyscale=is_grey, bitdepth=16)
     picture = load(with_chunk(file, b"iCCP", b"a\0\0" + zlib.compress(icc_profile(1, is_grey))))
-    assert picture.frames[0, 0, :, :3].T.tolist() == [list(range(256))] * 3
-    assert picture.losses == ("bit depth",)
+    assert frames_of(picture)[0, 0, :, :3].T.tolist() == [list(range(256))] * 3
+    assert picture.first.losses == ("bit depth",)
 
 
 def test_a_deep_animation_is_blended():
@@ -88,7 +89,7 @@ def test_a_deep_animation_is_blended():
     for number, (kind, prefix) in enumerate([(b"IDAT", b""), (b"fdAT", bytes([0, 0, 0, 2]))]):
         data = prefix + zlib.compress(b"\0" + rgba[number].tobytes())
         parts += [makers.frame_control(number, 1, 1, blend=1), makers.png_chunk(kind, data)]
-    frames = load(b"".join(parts)).frames
+    frames = read(b"".join(parts))
     assert frames.reshape(2, 4).tolist() == [[4, 0, 0, 255], [2, 0, 128, 255]]
 
 
@@ -195,8 +196,8 @@ def test_keep_profile_keeps_primaries_given_by_number(format, photo):
         file = with_chunk(plain, b"cICP", bytes([12, 13, 0, 1]))
     # In another format, or the file itself would do.
     output = opened(kquant.pca_color(file, 3, keep_profile=True, format="webp"))
-    assert np.array_equal(output, load(plain).frames[0, ..., :3])
-    assert np.abs(as_shown(output) - load(file).frames[0, ..., :3]).max() <= 2
+    assert np.array_equal(output, read(plain)[0, ..., :3])
+    assert np.abs(as_shown(output) - read(file)[0, ..., :3]).max() <= 2
 
 
 def test_a_stack_too_large_to_fit_is_refused_from_its_headers(monkeypatch):

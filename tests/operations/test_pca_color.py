@@ -7,7 +7,7 @@ import pytest
 from awkward_images import AWKWARD, SOFT, animation, decoded
 from PIL import Image
 from sklearn.decomposition import PCA
-from support import SAMPLES, photo_like
+from support import SAMPLES, frames_of, photo_like, read
 
 from kquant.errors import KquantError, OptionError
 from kquant.formats.decode import load
@@ -23,7 +23,7 @@ def rebuild(source, components, **options):
 
 
 def test_the_sample_photo_has_its_known_shares():
-    basis = color_basis(load(SAMPLES / "china.jpg"), Options())
+    basis = color_basis(read(SAMPLES / "china.jpg"), Options())
     assert basis.explained_variance_ratio.round(4).tolist() == [0.9733, 0.0225, 0.0041]
 
 
@@ -78,14 +78,14 @@ def test_images_that_lie_on_a_line_come_out_exact(name, components):
     report = json.loads(json.dumps(result.report(), allow_nan=False))
     assert report["psnr"] is None
     assert len(report["explained_variance_ratio"]) == 3
-    assert (decoded(result.data) == load(pixels).frames[0]).all()
+    assert (decoded(result.data) == read(pixels)[0]).all()
 
 
 def test_an_animation_keeps_its_frames_and_durations():
     source = animation([photo_like(20, 30, seed) for seed in range(3)], "GIF")
     output = load(pca_color(source, Options()).data)
-    assert (output.format, output.frames.shape) == ("gif", source.frames.shape)
-    assert output.metadata.durations == source.metadata.durations
+    assert (output.format, frames_of(output).shape) == ("gif", frames_of(source).shape)
+    assert [frame.duration for frame in output.frames()] == [40] * 3
 
 
 def test_a_gif_leaves_room_for_its_clear_entry():
@@ -108,4 +108,4 @@ def test_memory_is_a_few_bytes_a_pixel(components):
     pca_color(picture, Options(components=components, sample=10_000))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 7 * picture.pixel_count
+    assert peak < 7 * picture.width * picture.height

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from awkward_images import AWKWARD, SOFT, animation, decoded
 from sklearn.decomposition import PCA
-from support import corpus, photo_like
+from support import corpus, photo_like, read
 
-from kquant.engine.metrics.distortion import psnr
+from kquant.engine.metrics.distortion import mse, psnr_from_mse
 from kquant.errors import KquantError
+from kquant.formats.clip import Header
 from kquant.formats.decode import load
-from kquant.formats.picture import Header
 from kquant.operations.pca_stack import check_stack, pca_stack
 from kquant.options import Options
 from kquant.options.commands import PCA_STACK
@@ -59,14 +59,14 @@ def test_grey_colour_and_alpha_mix_without_loss():
     result = stack_of(sources, components=4)
     assert result.psnr is None
     for index, source in enumerate(sources):
-        assert (decoded(result.encode(index, "png")) == load(source).frames[0]).all()
+        assert (decoded(result.encode(index, "png")) == read(source)[0]).all()
 
 
 def test_psnr_treats_alpha_as_the_other_commands_do():
     result = stack_of([SOFT, SOFT[::-1], SOFT[:, ::-1]], components=1)
     before = np.concatenate([result.original(index) for index in range(3)])
     after = np.concatenate([result.reconstruction(index) for index in range(3)])
-    assert result.psnr == pytest.approx(psnr(before, after), abs=0.01)
+    assert result.psnr == pytest.approx(psnr_from_mse(mse(before, after)), abs=0.01)
 
 
 @pytest.mark.parametrize("copies", [1, 3])
@@ -75,7 +75,7 @@ def test_identical_images_lose_nothing(name, copies):
     result = stack_of([AWKWARD[name]] * copies)
     report = json.loads(json.dumps(result.report(), allow_nan=False))
     assert (report["components"], report["variance_kept"], report["psnr"]) == (1, 1, None)
-    assert (decoded(result.encode(0, "png")) == load(AWKWARD[name]).frames[0]).all()
+    assert (decoded(result.encode(0, "png")) == read(AWKWARD[name])[0]).all()
 
 
 @pytest.mark.parametrize(

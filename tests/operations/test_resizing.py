@@ -10,8 +10,7 @@ from PIL import Image
 from support import photo_like, run_kquant
 
 import kquant
-from kquant.operations.steps.loading import load_source
-from kquant.operations.steps.resizing import resized_frame
+from kquant.operations.pipeline.loading import load_source
 from kquant.options.commands import QUANTIZE
 from kquant.options.image import make_options
 
@@ -50,12 +49,14 @@ def test_bad_sizes_are_refused(options):
 
 
 def test_light_is_mixed_and_hidden_colour_is_not():
-    options = make_options(QUANTIZE, resize="25%")
+    def resized(pixels):
+        return kquant.quantize(pixels, resize="25%").source.first.pixels
+
     stripes = np.full((32, 32, 4), 255, np.uint8)
     stripes[:, ::2, :3] = 0
-    assert abs(int(resized_frame(stripes, options)[4, 4, 0]) - 188) <= 1
+    assert abs(int(resized(stripes)[4, 4, 0]) - 188) <= 1
     stripes[:, ::2] = (255, 0, 0, 0)
-    assert resized_frame(stripes, options)[4, 4].tolist() == pytest.approx([255] * 3 + [128], abs=1)
+    assert resized(stripes)[4, 4].tolist() == pytest.approx([255] * 3 + [128], abs=1)
 
 
 def test_cover_keeps_the_middle_and_pad_adds_the_background():
@@ -72,9 +73,9 @@ def test_a_large_jpeg_is_decoded_small_and_upright(scratch):
     Image.fromarray(photo_like(640, 960)).save("a.jpg", exif=exif)
     assert load_source("a.jpg", make_options(QUANTIZE, resize="50x")).width == 80
     quick = kquant.quantize("a.jpg", resize="50x")
-    whole = kquant.quantize(kquant.stats("a.jpg").source.frames[0], resize="50x")
+    whole = kquant.quantize(kquant.stats("a.jpg").source.first.pixels, resize="50x")
     assert quick.report()["resized_from"] == {"width": 640, "height": 960}
-    assert np.abs(quick.source.frames.astype(int) - whole.source.frames).mean() < 1
+    assert np.abs(quick.source.first.pixels.astype(int) - whole.source.first.pixels).mean() < 1
 
 
 def test_saving_in_another_format_resizes_once(scratch):

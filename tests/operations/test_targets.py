@@ -11,7 +11,7 @@ from support import SAMPLES, photo_like, soft_disc
 import kquant
 from kquant.engine.metrics.ssimulacra2 import score
 from kquant.errors import KquantError, OptionError, QualityNotReachedError
-from kquant.operations.steps import targets
+from kquant.operations.pipeline.policies import FittedPalette
 from kquant.options.values import SizeLimit
 
 CHINA = SAMPLES / "china.jpg"
@@ -50,13 +50,15 @@ def test_a_budget_holds_with_alpha_pins_and_any_dither(dither, budget, photo):
 
 @pytest.mark.parametrize("budget", range(3600, 7000, 600))
 def test_between_two_bit_depths_the_best_looking_trial_that_fits_is_taken(budget, monkeypatch):
-    trials, fit = [], targets.fitted
-    monkeypatch.setattr(targets, "fitted", lambda *given: trials.append(fit(*given)) or trials[-1])
+    trials, fit = [], FittedPalette.encode
+    monkeypatch.setattr(
+        FittedPalette, "encode", lambda *given: trials.append(fit(*given)) or trials[-1]
+    )
     result = kquant.quantize(Image.open(CHINA).crop((340, 280, 640, 427)), max_size=budget)
     fitting = [trial for trial in trials if len(trial.data) <= budget]
     assert max(len(trial.data) for trial in fitting) >= 0.8 * budget
-    best = max(fitting, key=lambda trial: score(trial.source.frames, trial.image, 1))
-    assert result.image is best.image
+    best = max(fitting, key=lambda trial: score(trial.source.first.pixels, trial.first, 1))
+    assert result.image is best.first
 
 
 def test_a_percentage_is_of_the_source():
@@ -101,7 +103,9 @@ def test_a_range_aims_for_its_top_and_takes_the_best_above_its_bottom():
     best = kquant.quantize(crop, 64, quality=(50, 99))
     assert len(best.palette) == 64
     assert (
-        score(best.source.frames, kquant.quantize(crop, 64).image, 1) < best.quality_estimate < 99
+        score(best.source.first.pixels, kquant.quantize(crop, 64).image, 1)
+        < best.quality_estimate
+        < 99
     )
     with pytest.raises(QualityNotReachedError, match="below 95"):
         kquant.quantize(crop, 64, quality="95-99")

@@ -1,8 +1,6 @@
 """A format, a command or a dither is one record, and every way in obeys it."""
 
-import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,25 +11,27 @@ import kquant
 from kquant.batch.planning.placement import Placement
 from kquant.cli.main import run
 from kquant.engine.dither.registry import DITHERS
-from kquant.engine.images import IndexedImage
+from kquant.engine.images import IndexedImage, to_rgba
 from kquant.formats.registry import FORMATS, OutputFormat
+from kquant.operations.registry import OPERATIONS
 from kquant.options import Options
 from kquant.options.commands import COMMANDS, QUANTIZE
 from kquant.options.declaration import accepted_by, declared_in
 
 
+def write(frames, metadata, effort, jobs):
+    return b"".join(to_rgba(frame.image).tobytes() for frame in frames)
+
+
 @pytest.fixture
 def toy(scratch, monkeypatch):
-    def write(image, metadata, effort, jobs):
-        return image.to_rgba().tobytes()
-
     def stripes(frame, palette, params):
         rows = np.indices(frame.locks.shape, np.uint8)[0] % len(palette.colors)
-        return IndexedImage(palette.colors, rows[None])
+        return IndexedImage(palette.colors, rows)
 
-    monkeypatch.setitem(sys.modules, "toy", SimpleNamespace(write=write, stripes=stripes))
-    monkeypatch.setitem(FORMATS, "toy", OutputFormat("toy", "toy:write", (".toy",), 200, "hard"))
-    monkeypatch.setitem(DITHERS, "stripes", "toy:stripes")
+    monkeypatch.setitem(OPERATIONS, "four", OPERATIONS["quantize"])
+    monkeypatch.setitem(FORMATS, "toy", OutputFormat("toy", write, (".toy",), 200, "hard"))
+    monkeypatch.setitem(DITHERS, "stripes", stripes)
     monkeypatch.setitem(COMMANDS, "four", QUANTIZE._replace(name="four", defaults={"k": 4}))
 
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from kquant.batch.planning.paths import is_nine_patch
 from kquant.engine.color.exact import first_colors
-from kquant.engine.images import Bytes, IndexedImage
+from kquant.engine.images import Bytes, Raster, to_rgba
 from kquant.errors import KquantError
-from kquant.formats.picture import Picture
-from kquant.operations.steps.result import Result
+from kquant.formats.clip import Clip
+from kquant.operations.pipeline.result import Result
 from kquant.options import Options
 from kquant.options.commands import Trait
 from kquant.options.values import Pin
@@ -18,11 +18,11 @@ from kquant.types import Color
 _MOST_BORDER_COLORS = 4  # clear or white, black, and red for the optical bounds
 
 
-def border_colors(name: str, picture: Picture) -> tuple[Color, ...]:
+def border_colors(name: str, clip: Clip) -> tuple[Color, ...]:
     """Empty unless the file is a nine-patch."""
     if not is_nine_patch(name):
         return ()
-    colors = first_colors(_border(picture.frames), _MOST_BORDER_COLORS + 1).tolist()
+    colors = first_colors(_border(clip.first.pixels), _MOST_BORDER_COLORS + 1).tolist()
     if len(colors) > _MOST_BORDER_COLORS:
         return ()
     return tuple((red, green, blue, alpha) for red, green, blue, alpha in colors)
@@ -38,17 +38,15 @@ def with_pins(options: Options, colors: tuple[Color, ...]) -> Options:
     return replace(options, pin=pins)
 
 
-def check_border(picture: Picture, result: Result) -> None:
-    image = result.image
-    frames = image.to_rgba() if isinstance(image, IndexedImage) else image
+def check_border(clip: Clip, result: Result) -> None:
     if (
         result.source.original_size
         or result.options.color_key
-        or not np.array_equal(_border(frames), _border(picture.frames))
+        or not np.array_equal(_border(result.image), _border(clip.first.pixels))
     ):
         raise KquantError("these options would change the marks in its nine-patch border")
 
 
-def _border(frames: Bytes) -> Bytes:
-    frame = frames[0]
+def _border(image: Raster) -> Bytes:
+    frame = to_rgba(image)
     return np.concatenate([frame[0], frame[-1], frame[:, 0], frame[:, -1]])

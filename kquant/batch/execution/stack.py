@@ -1,19 +1,30 @@
 """`pca-stack`, whose inputs make one result between them."""
 
+import os
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
+from kquant.batch.execution.places import call_once, workers_for
 from kquant.batch.execution.work import Job, offer, settled
+from kquant.batch.execution.workers import as_finished
 from kquant.batch.outcome import Outcome, Status, failure
+from kquant.batch.output.writer import Writer
+from kquant.batch.planning.plan import Plan
 from kquant.batch.planning.task import Task
 from kquant.engine.images import Bytes
 from kquant.errors import KquantError
-from kquant.formats.picture import Picture
+from kquant.formats.clip import Clip
 from kquant.formats.registry import OutputFormat
-from kquant.operations.pca_stack import StackMember, check_stack
+from kquant.operations.pca_stack import StackMember, check_stack, pca_stack
+from kquant.runtime.bands import chunks
+from kquant.runtime.threads import available_cores
 
+_STACK_CHUNK_PIXELS = 100_000
 _BY_PRECEDENCE: tuple[Status, ...] = ("written", "unchanged", "ok", "skipped")
 
 
@@ -32,20 +43,20 @@ def process_stack(
 ) -> tuple[Outcome, list[Outcome], list[Rebuilt]]:
     """The outcome of the whole, those of files with nothing to write, and the other files."""
     check_stack([(task.source, task.header) for task in tasks if task.header], job.options)
-    pictures: deque[Picture] = deque()
+    clips: deque[Clip] = deque()
     members, files = [], []
     for task in tasks:
         try:
-            pictures.append(job.load(task))
-            members.append((task, pictures[-1].file_size))
+            clips.append(job.load(task))
+            members.append((task, clips[-1].file_size))
         except KquantError as error:
             files.append(failure(task.source, error))
     if not members:
         return Outcome(name, "failed", "no image could be read", cause="unreadable"), files, []
 
-    # Each picture is let go as soon as the stack has taken its pixels.
-    handed_over = (pictures.popleft() for _ in members)
-    result = job.options.command.run(handed_over, [task.source for task, _ in members], job.options)
+    # Each clip is let go as soon as the stack has taken its pixels.
+    handed_over = (clips.popleft() for _ in members)
+    result = pca_stack(handed_over, [task.source for task, _ in members], job.options)
     rebuilt = []
     for index, (task, size) in enumerate(members):
         outcome = settled(task) if task.verdict else Outcome(task.source, "ok", input_bytes=size)
@@ -102,3 +113,42 @@ def summarise(whole: Outcome, files: Sequence[Outcome]) -> Iterator[Outcome]:
         input_bytes=sum(file.input_bytes or 0 for file in kept) or None,
         output_bytes=sum(file.output_bytes or 0 for file in kept) or None,
     )
+
+
+def _short_name(path: str) -> str:
+    try:
+        return min(os.path.relpath(path), path, key=len)
+    except ValueError:  # it lies on another drive
+        return path
+
+
+def run_stack(plan: Plan, job: Job, writer: Writer, executor: Executor | None) -> Iterator[Outcome]:
+    """Computes the stack on one worker, encodes its images on all, and yields their summary."""
+    files, members = [], []
+    for task in plan.tasks:
+        if task.header and (not task.verdict or task.verdict[0] == "skipped"):
+            members.append(task)
+        else:
+            files.append(settled(task))
+    if not members:
+        yield from files
+        return
+    name = _short_name(plan.root or members[0].source)
+    try:
+        whole, unwritten, images = call_once(
+            plan, executor, partial(process_stack, job, members, name)
+        )
+    except Exception as error:
+        whole, unwritten, images = failure(name, error), [], []
+    size = max(1, _STACK_CHUNK_PIXELS // max(members[0].pixels, 1))
+    groups = [images[chunk] for chunk in chunks(len(images), size)]
+    calls = [partial(encode_all, job, group) for group in groups]
+    delivered: dict[int, list[Outcome]] = {}
+    slots = job.options.jobs or available_cores()
+    with closing(workers_for(plan, executor, slots, len(groups) > 1)) as workers:
+        for key, made in as_finished(workers, calls):
+            if isinstance(made, Exception):
+                made = [failure(one.outcome.input, made) for one in groups[key]]
+            delivered[key] = [writer.deliver(outcome) for outcome in made]
+    written = [outcome for key in sorted(delivered) for outcome in delivered[key]]
+    yield from summarise(whole, files + unwritten + written)

@@ -1,32 +1,28 @@
 """What a worker does: it reads and computes. It never writes, so it can be killed at any time."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from kquant import lazy
 from kquant.batch.execution import nine_patch
-from kquant.batch.outcome import FileError, Outcome, cause_of, failure
+from kquant.batch.outcome import Outcome, cause_of, failure
 from kquant.batch.output.in_place import reason_not_to_reduce, reason_not_to_repack, reason_to_spare
 from kquant.batch.planning.paths import is_nine_patch
 from kquant.batch.planning.placement import STREAM, Placement
 from kquant.batch.planning.task import KNEE, Task
-from kquant.errors import KquantError, QualityNotReachedError
-from kquant.formats.decode import load
-from kquant.formats.picture import Picture
+from kquant.errors import KquantError, QualityNotReachedError, SourceError
+from kquant.formats.clip import Clip
 from kquant.formats.strip import strip_metadata
-from kquant.operations.steps.loading import how_to_read
-from kquant.operations.steps.resizing import resized_size
-from kquant.operations.steps.result import Result
+from kquant.operations.pipeline.loading import load_source
+from kquant.operations.pipeline.resizing import resized_size
+from kquant.operations.pipeline.shared_palette import Sample, fit_shared_palette, sample_of
+from kquant.operations.registry import OPERATIONS
 from kquant.options import Options
-from kquant.options.commands import QUANTIZE, Trait
+from kquant.options.commands import Trait
 from kquant.types import Color
-
-_MOST_HELD_PIXELS = 32_000_000
 
 Extras = Mapping[str, Callable[[Any], Any]]
 
@@ -49,12 +45,9 @@ class Job:
     def finished(self, task: Task, output: bytes) -> bytes:
         return self.finish(self.read(task), output) if self.finish else output
 
-    def load(self, task: Task) -> Picture:
+    def load(self, task: Task) -> Clip:
         source = os.path.join(self.folder, task.source) if task.content is None else task.content
-        try:
-            return load(source, **how_to_read(self.options))
-        except KquantError as error:
-            raise FileError(str(error), "unreadable") from error
+        return load_source(source, self.options)
 
     def options_for(self, task: Task) -> Options:
         options = replace(self.options, format=task.format)
@@ -65,7 +58,7 @@ class Job:
         try:
             return replace(options, against=self.load(Task(os.fspath(options.against))))
         except KquantError as error:
-            raise KquantError(f"--against {options.against}: {error}") from error
+            raise KquantError(f"--against {options.against}: {cause_of(error)}") from error
 
 
 def process_all(job: Job, tasks: Sequence[Task]) -> list[Outcome]:
@@ -79,17 +72,22 @@ def settled(task: Task) -> Outcome:
 
 
 def palette_for_all(job: Job, tasks: Sequence[Task]) -> tuple[Color, ...]:
-    def pictures(among: Iterable[Task]) -> Iterator[tuple[str, Picture]]:
-        for task in among:
-            with suppress(KquantError):  # it fails again, by name, when its turn comes
-                yield task.source, job.load(task)
-
+    """Fits the palette of `--shared-palette`. A file that cannot be read fails later, by name."""
     # The palette must suit every output, so a format with hard alpha decides.
     hard = next((task.format for task in tasks if task.format.alpha != "soft"), None)
     options = replace(job.options, format=hard or job.options.format)
-    for name, picture in pictures(task for task in tasks if is_nine_patch(task.source)):
-        options = nine_patch.with_pins(options, nine_patch.border_colors(name, picture))
-    return lazy.shared_palette.fit_shared_palette(map(itemgetter(1), pictures(tasks)), options)
+    for task in (task for task in tasks if is_nine_patch(task.source)):
+        with suppress(SourceError):
+            options = nine_patch.with_pins(
+                options, nine_patch.border_colors(task.source, job.load(task))
+            )
+
+    def samples() -> Iterator[Sample]:
+        for task in tasks:
+            with suppress(SourceError):
+                yield sample_of(job.load(task), options)
+
+    return fit_shared_palette(samples(), options)
 
 
 def _process_or_fail(job: Job, task: Task) -> Outcome:
@@ -122,61 +120,32 @@ def _process(job: Job, task: Task) -> Outcome:
     if task.output and task.header and is_sized and task.pixels <= job.options.max_pixels:
         size = resized_size(task.header.width, task.header.height, job.options)
         task.format.check_fits(*size, task.header.frames)
-    if outcome := _streamed(job, task):
-        return outcome
-    picture = job.load(task)
-    skipped = Outcome(task.source, "skipped", input_bytes=picture.file_size)
+    clip = job.load(task)
+    skipped = Outcome(task.source, "skipped", input_bytes=clip.file_size)
     if in_place:
-        if reason := reason_not_to_reduce(picture, job.options):
+        if reason := reason_not_to_reduce(clip, job.options):
             return replace(skipped, reason=reason, cause="done")
-        if reason := reason_to_spare(os.path.join(job.folder, task.source), picture):
+        if reason := reason_to_spare(os.path.join(job.folder, task.source), clip):
             return replace(skipped, reason=reason, cause="loss")
         # Only our own encoding is known as reduced on the next run, so the source may not stand in.
-        picture = replace(picture, data=None)
-    marks = nine_patch.border_colors(task.source, picture) if task.output else ()
+        clip = replace(clip, data=None)
+    marks = nine_patch.border_colors(task.source, clip) if task.output else ()
     options = nine_patch.with_pins(job.options_for(task), marks)
     if in_place:  # a file is known as reduced by its few colours
         options = replace(options, needs_one_palette=True)
     try:
-        result = options.command.run(picture, options)
+        result = OPERATIONS[options.command.name](clip, options)
     except QualityNotReachedError as error:
         return replace(skipped, reason=cause_of(error), cause="quality")
     if marks and Trait.REDUCES in options.command.traits:
-        nine_patch.check_border(picture, result)
-    outcome = Outcome(task.source, "ok", figures=result.report(), input_bytes=picture.file_size)
-    if task.output is not None:
-        outcome = _with_output(job, task, outcome, result)
+        nine_patch.check_border(clip, result)
+    outcome = Outcome(task.source, "ok", figures=result.report(), input_bytes=clip.file_size)
+    if in_place and (reason := reason_not_to_repack(clip, result)):
+        outcome = replace(outcome, status="skipped", reason=reason, cause="done")
+    elif task.output is not None:
+        output = task.output.replace(KNEE, str(outcome.figures.get("knee")))
+        outcome = offer(outcome, output, job.finished(task, result.data), job.placement)
     return replace(outcome, extras={name: make(result) for name, make in job.extras.items()})
-
-
-def _streamed(job: Job, task: Task) -> Outcome | None:
-    """A long animation is reduced a few frames at a time, unless something needs them all."""
-    header, options = task.header, job.options
-    if options.command != QUANTIZE or job.placement.in_place or job.extras or not task.output:
-        return None
-    if (
-        not header
-        or header.frames == 1
-        or not _MOST_HELD_PIXELS < task.pixels <= options.max_pixels
-    ):
-        return None
-    source = job.read(task)
-    try:
-        result = lazy.animated_sources.streamed(source, header, job.options_for(task))
-    except QualityNotReachedError as error:
-        reason = cause_of(error)
-        return Outcome(task.source, "skipped", reason, input_bytes=len(source), cause="quality")
-    if result is None:
-        return None
-    outcome = Outcome(task.source, "ok", figures=result.report(), input_bytes=len(source))
-    return offer(outcome, task.output, job.finished(task, result.data), job.placement)
-
-
-def _with_output(job: Job, task: Task, outcome: Outcome, result: Result) -> Outcome:
-    if job.placement.in_place and (reason := reason_not_to_repack(result)):
-        return replace(outcome, status="skipped", reason=reason, cause="done")
-    output = (task.output or "").replace(KNEE, str(outcome.figures.get("knee")))
-    return offer(outcome, output, job.finished(task, result.data), job.placement)
 
 
 def offer(outcome: Outcome, output: str, data: bytes, placement: Placement) -> Outcome:

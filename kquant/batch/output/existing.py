@@ -15,13 +15,14 @@ from pathlib import Path
 import numpy as np
 
 from kquant.batch.outcome import FileError, Outcome
-from kquant.batch.planning.likeness import Likeness
+from kquant.batch.planning.fingerprints import Fingerprints
 from kquant.batch.planning.paths import identity, split_extension
 from kquant.batch.planning.placement import STREAM
 from kquant.batch.planning.plan import Plan
 from kquant.batch.planning.task import KNEE, Task
 from kquant.errors import KquantError
-from kquant.formats.decode import EXTENSIONS, read_color_table
+from kquant.formats.decode import read_color_table
+from kquant.formats.signatures import EXTENSIONS
 from kquant.formats.strip import strip_metadata
 from kquant.types import Color
 
@@ -31,7 +32,7 @@ class ExistingFiles:
         self.shared_palette: Sequence[Color] | None = None  # once it is fitted
         self._plan = plan
         self._delivered: set[int | None] = set()
-        self._likeness = Likeness(plan.options.max_pixels)
+        self._fingerprints = Fingerprints(plan.options.max_pixels)
         self._images_in = cache(_images_by_stem)
 
     def settle_kept(self) -> None:
@@ -100,10 +101,10 @@ class ExistingFiles:
         namesakes = self._inputs_by_stem[stem]
         if not beside and not has_moved and len(namesakes) < 2:
             return None
-        error = self._likeness.error(path, task.source)
+        error = self._fingerprints.error(path, task.source)
         # Inputs in other folders had this name when the mirror's root was another.
         for other in beside if error <= 1 else [*beside, *namesakes]:
-            if self._likeness.error(path, other) < min(error, 1):
+            if self._fingerprints.error(path, other) < min(error, 1):
                 return f"it shows {other}"
         return "it shows another picture" if error > 1 and (beside or has_moved) else None
 

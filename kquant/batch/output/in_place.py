@@ -9,28 +9,23 @@ import stat
 
 import numpy as np
 
-from kquant import lazy
 from kquant.batch.outcome import FileError
-from kquant.batch.planning.likeness import is_reduced
+from kquant.batch.planning.fingerprints import has_at_most, is_reduced
 from kquant.batch.planning.paths import version
 from kquant.batch.planning.task import Task
-from kquant.engine.color.exact import first_colors
 from kquant.engine.images import pack
 from kquant.engine.palette.color_depth import snapped
-from kquant.formats.picture import BIT_DEPTH, DEFAULT_IMAGE, HIDDEN_COLOR, Picture
-from kquant.operations.steps.preparing import as_array
-from kquant.operations.steps.resizing import resized_size
-from kquant.operations.steps.result import Result
+from kquant.formats.clip import BIT_DEPTH, DEFAULT_IMAGE, HIDDEN_COLOR, Clip
+from kquant.formats.decode import load
+from kquant.operations.pipeline.entries import as_array
+from kquant.operations.pipeline.resizing import resized_size
+from kquant.operations.pipeline.result import Result
 from kquant.options import Options
 from kquant.options.geometry import Resize
 from kquant.types import MAX_COLORS
 
 # Measurements of up to 13 bits, stored in 16, stay below this in 8. No photo does.
 _DARKEST_PEAK = 33
-_READERS_OF_HIDDEN_COLOR = {
-    "png": "kquant.formats.png.reader:PngReader",
-    "webp": "kquant.formats.webp.reader:WebpReader",
-}
 
 
 def check_unchanged(task: Task) -> None:
@@ -38,76 +33,78 @@ def check_unchanged(task: Task) -> None:
         raise FileError("it was changed during the run", "changed")
 
 
-def reason_to_spare(path: str, picture: Picture) -> str | None:
+def reason_to_spare(path: str, clip: Clip) -> str | None:
     """What replacing the file would destroy, beyond its colours and its metadata."""
     status = os.stat(path)
     if not status.st_mode & stat.S_IWUSR or not os.access(path, os.W_OK):
         return "it is read-only"
     if status.st_nlink > 1:
         return "it has other hard links, which --in-place would part it from"
-    if DEFAULT_IMAGE in picture.losses:
+    losses = {loss for frame in clip.frames() for loss in frame.losses}
+    if DEFAULT_IMAGE in losses:
         return "--in-place would lose its default image"
-    if BIT_DEPTH in picture.losses and _holds_measurements(picture):
+    if BIT_DEPTH in losses and _holds_measurements(clip):
         return "--in-place would lose levels of its 16-bit samples"
-    if HIDDEN_COLOR in picture.losses and _is_mostly_hidden(path, picture):
+    if HIDDEN_COLOR in losses and _is_mostly_hidden(path, clip):
         return "--in-place would lose its hidden colour, under alpha 0, which is most of it"
     return None
 
 
-def _holds_measurements(picture: Picture) -> bool:
+def _holds_measurements(clip: Clip) -> bool:
     """Labels, depths and heights, unlike a photo, have their content in the low bits."""
-    if picture.is_grey or picture.frames[..., :3].max() < _DARKEST_PEAK:
+    if clip.is_grey or all(frame.pixels[..., :3].max() < _DARKEST_PEAK for frame in clip.frames()):
         return True
-    return len(first_colors(picture.frames, MAX_COLORS + 1)) <= MAX_COLORS
+    return has_at_most(clip, MAX_COLORS)
 
 
-def _is_mostly_hidden(path: str, picture: Picture) -> bool:
-    """Whether more pixels hold a hidden colour, other than a filler, than can be seen."""
-    visible = np.count_nonzero(picture.frames[..., 3])
-    reader = _READERS_OF_HIDDEN_COLOR.get(picture.format or "")
-    if reader is None or 2 * visible > picture.pixel_count:
+def _is_mostly_hidden(path: str, clip: Clip) -> bool:
+    """Tells whether more pixels hold a hidden colour, other than a filler, than can be seen."""
+    pixels = clip.width * clip.height * clip.length
+    visible = sum(np.count_nonzero(frame.pixels[..., 3]) for frame in clip.frames())
+    if clip.format not in ("png", "webp") or 2 * visible > pixels:
         return False
-    with open(path, "rb") as file:
-        frames = lazy.load(reader)(file, None).read(None)
-    counts = np.unique(pack(frames)[frames[..., 3] == 0], return_counts=True)[1]
+    stored = load(path, keep_profile=True, max_pixels=pixels, keep_hidden=True).stacked()
+    counts = np.unique(pack(stored)[stored[..., 3] == 0], return_counts=True)[1]
     detail = counts.sum() - counts.max()
     # A small icon has a rim of stray colour that can outnumber its thin strokes.
-    return bool(detail > visible and (detail > picture.pixel_count / 4 or detail > 10 * visible))
+    return bool(detail > visible and (detail > pixels / 4 or detail > 10 * visible))
 
 
-def reason_not_to_reduce(picture: Picture, options: Options) -> str | None:
+def reason_not_to_reduce(clip: Clip, options: Options) -> str | None:
     """A target measured against the source would take a further share on every run."""
     limit = options.max_size
-    if _is_keyed(picture, options):
+    if _is_keyed(clip, options):
         return "already has the colour key at index 0"
-    if isinstance(options.resize, Resize) and options.resize.percent and is_reduced(picture):
+    if isinstance(options.resize, Resize) and options.resize.percent and is_reduced(clip):
         return "already has a palette; --in-place would shrink it again on every run"
-    if resized_size(picture.width, picture.height, options) != (picture.width, picture.height):
+    if resized_size(clip.width, clip.height, options) != (clip.width, clip.height):
         return None
     if limit and not limit.is_percent:
-        fits = (picture.file_size or 0) <= limit.amount
-        is_done = fits and is_reduced(picture, options.max_colors)
+        fits = (clip.file_size or 0) <= limit.amount
+        is_done = fits and is_reduced(clip, options.max_colors)
         return "already has a palette, and fits --max-size" if is_done else None
     is_relative = limit or options.quality is not None or options.k == "auto"
-    if is_relative and is_reduced(picture, options.max_colors):
+    if is_relative and is_reduced(clip, options.max_colors):
         return "already has a palette; --in-place would reduce it again on every run"
     return None
 
 
-def _is_keyed(picture: Picture, options: Options) -> bool:
+def _is_keyed(clip: Clip, options: Options) -> bool:
     """A further run would take the key for a colour of the picture, and move it off index 0."""
-    if not options.color_key or picture.has_alpha or not is_reduced(picture):
+    if not options.color_key or clip.has_alpha or not is_reduced(clip):
         return False
     key = as_array((options.color_key,))
     key = snapped(key, options.color_depth) if options.color_depth else key
-    entries = picture.frames if picture.color_table is None else picture.color_table[:1]
+    entries = clip.first.pixels if clip.color_table is None else clip.color_table[:1]
     return bool((pack(entries) == pack(key)[0]).any())
 
 
-def reason_not_to_repack(result: Result) -> str | None:
+def reason_not_to_repack(source: Clip, result: Result) -> str | None:
     """The same pixels in another palette order may save a few bytes, but rewrite the file."""
-    options, source = result.options, result.source
-    has_work = options.max_size or source.original_size or (options.background and source.has_alpha)
+    options = result.options
+    has_work = (
+        options.max_size or result.source.original_size or (options.background and source.has_alpha)
+    )
     if not has_work and result.psnr is None and is_reduced(source):
         return "already has a palette that fits"
     return None

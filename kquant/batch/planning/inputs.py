@@ -5,21 +5,22 @@ import sys
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
+from typing import BinaryIO
 
 from kquant.batch.outcome import cause_of
 from kquant.batch.planning.paths import identity, version
 from kquant.batch.planning.placement import STREAM, Placement
 from kquant.batch.planning.task import Task, Verdict
 from kquant.errors import KquantError, OptionError
-from kquant.formats.decode import EXTENSIONS, read_header
+from kquant.formats.decode import read_header
+from kquant.formats.signatures import EXTENSIONS
 
 
 def find_inputs(inputs: Sequence[str], placement: Placement) -> list[Task]:
     """In the order given, and by name within a folder."""
     if not inputs:
         raise OptionError("give at least one input")
-    if inputs.count(STREAM) > 1:
-        raise OptionError("stdin (-) can be read only once")
+    check_stdin_once(inputs)
     tasks: list[Task] = []
     empty_folders = []
     for name in inputs:
@@ -37,6 +38,11 @@ def find_inputs(inputs: Sequence[str], placement: Placement) -> list[Task]:
     return [Task(name, verdict=Verdict("failed", reason, "missing")) for name in empty_folders]
 
 
+def check_stdin_once(inputs: Sequence[str]) -> None:
+    if inputs.count(STREAM) > 1:
+        raise OptionError("stdin (-) can be read only once")
+
+
 def is_stream(source: str) -> bool:
     """Whether it can be read only once, and so has no place beside it for an output."""
     if source == STREAM:
@@ -51,7 +57,7 @@ def read_headers(tasks: Sequence[Task]) -> None:
             continue
         try:
             if task.source == STREAM:
-                task.content = _read_stdin()
+                task.content = stdin().read()
             elif task.is_named and is_stream(task.source):
                 task.content = Path(task.source).read_bytes()
             task.version = version(task.source)
@@ -61,10 +67,10 @@ def read_headers(tasks: Sequence[Task]) -> None:
             task.settle("failed", cause_of(error), "unreadable" if exists else "missing")
 
 
-def _read_stdin() -> bytes:
+def stdin() -> BinaryIO:
     if sys.stdin is None:
         raise KquantError("it is closed")
-    return sys.stdin.buffer.read()
+    return sys.stdin.buffer
 
 
 def _walk(top: str, recursive: bool, closed: set[int | None]) -> Iterator[Task]:

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
-from kquant.batch.planning.likeness import Likeness, is_reduced
+from kquant.batch.planning.fingerprints import Fingerprints, has_at_most, is_reduced
 from kquant.batch.planning.paths import Resolver, split_extension
 from kquant.batch.planning.task import Task
-from kquant.engine.color.exact import first_colors, index_exactly
-from kquant.engine.images import Bytes, IndexedImage
+from kquant.engine.color.exact import index_exactly
+from kquant.engine.images import Raster
 from kquant.errors import KquantError
+from kquant.formats.clip import Clip
 from kquant.formats.decode import load, read_color_table
-from kquant.formats.picture import Picture
 from kquant.formats.png import chunks as png
 from kquant.formats.registry import FORMATS
 from kquant.formats.strip import strip_metadata
@@ -42,7 +42,7 @@ def own_outputs(tasks: Sequence[Task], suffix: str | None, options: Options) -> 
         # Without a suffix, x.png and x.gif would each pass for the other's output.
         if suffix != "" or extension == ".bmp" or not extension.endswith(_OUTPUT_EXTENSIONS):
             sources[stem].append(name)
-    likeness = Likeness(options.max_pixels)
+    fingerprints = Fingerprints(options.max_pixels)
 
     def is_ours(candidate: tuple[Task, tuple[str, int]]) -> bool:
         task, (stem, colors) = candidate
@@ -50,14 +50,16 @@ def own_outputs(tasks: Sequence[Task], suffix: str | None, options: Options) -> 
             return False
         try:
             data = Path(task.source).read_bytes()
-            picture = load(data, keep_profile=True, max_pixels=options.max_pixels)
-            if strip_metadata(data) != data or (colors and not _fits(picture, colors)):
+            clip = load(data, keep_profile=True, max_pixels=options.max_pixels)
+            # A fixed palette gains a transparent entry where the source needs one.
+            most = colors and min(MAX_COLORS, colors + clip.has_alpha)
+            if strip_metadata(data) != data or (most and not has_at_most(clip, most)):
                 return False
             # Looks know the outputs of other versions, and bytes those of a changed source.
-            is_compact = is_reduced(picture) or (colors and picture.is_grey)
-            if is_compact and any(likeness.shows(task.source, each) for each in origins):
+            is_compact = is_reduced(clip) or (colors and clip.is_grey)
+            if is_compact and any(fingerprints.shows(task.source, each) for each in origins):
                 return True
-            return _is_our_encoding(picture, data) or any(
+            return _is_our_encoding(clip, data) or any(
                 data == strip_metadata(Path(each).read_bytes()) for each in origins
             )
         except (KquantError, OSError):
@@ -94,22 +96,16 @@ def _origin(name: str, suffix: str | None) -> tuple[str, int] | None:
     return None
 
 
-def _fits(picture: Picture, colors: int) -> bool:
-    # A fixed palette gains a transparent entry where the source needs one.
-    most = min(MAX_COLORS, colors + picture.has_alpha)
-    return len(first_colors(picture.frames, most + 1)) <= most
-
-
-def _is_our_encoding(picture: Picture, data: bytes) -> bool:
+def _is_our_encoding(clip: Clip, data: bytes) -> bool:
     """Whether kquant writes these very bytes for these pixels."""
-    if picture.format != "png" or len(picture.frames) > 1:
+    if clip.format != "png" or not clip.is_still:
         # The order of the entries cannot be had back, so the bytes cannot be made again.
-        return picture.format in FORMATS and is_reduced(picture)
-    image: IndexedImage | Bytes = picture.frames
+        return clip.format in FORMATS and is_reduced(clip)
+    image: Raster = clip.first.pixels
     if (table := read_color_table(_without_profile(data))) is not None:
-        image = index_exactly(picture.frames, table)
+        image = index_exactly(clip.first.pixels, table)
     encode = FORMATS["png"].encode
-    return any(encode(image, picture.metadata, effort, 1) == data for effort in get_args(Effort))
+    return any(encode(image, clip.metadata, effort, 1) == data for effort in get_args(Effort))
 
 
 def _without_profile(data: bytes) -> bytes:

@@ -47,6 +47,17 @@ class Plan(NamedTuple):
         return Trait.PER_IMAGE not in self.command.traits
 
 
+def read_settings(
+    inputs: Sequence[str], command: Command, given: Mapping[str, Any]
+) -> tuple[Options, Placement]:
+    """Checks the options that are `given` by keyword, and parts them into what and where."""
+    values = read_values(command, given, Options, Placement)
+    placement = fill(Placement, values)
+    placement.check(command)
+    options = placement.with_output_format(fill(Options, values, command=command))
+    return options, replace(placement, output=place_streams(inputs, command, placement))
+
+
 def make_plan(
     inputs: Sequence[str],
     command: Command,
@@ -54,13 +65,9 @@ def make_plan(
     side_files: Mapping[str, str] | None = None,
 ) -> Plan:
     """`given` holds options by keyword. `side_files` are further outputs, by their option."""
-    values = read_values(command, given, Options, Placement)
+    options, placement = read_settings(inputs, command, given)
     if Trait.STREAMS in command.traits:
         raise OptionError(f"{command.name} makes one file, not a batch; call kquant.{command.name}")
-    placement = fill(Placement, values)
-    placement.check(command)
-    options = placement.with_output_format(fill(Options, values, command=command))
-    placement = replace(placement, output=place_streams(inputs, command, placement))
     tasks = find_inputs(inputs, placement)
 
     also_read = (given.get(name) for name, each in declared_in(Options).items() if each.is_input)

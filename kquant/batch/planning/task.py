@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from kquant.batch.outcome import Cause, Status
-from kquant.formats.picture import Header
+from kquant.formats.clip import Header
 from kquant.formats.registry import DEFAULT_FORMAT, OutputFormat
 
 KNEE = "\0"  # stands in an output's name for a k that only the work will tell; no path holds it

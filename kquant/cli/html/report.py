@@ -10,11 +10,9 @@ from string import Template
 import numpy as np
 from PIL import Image
 
-from kquant.cli.html.thumbnails import Pair, to_webp
-from kquant.cli.html.thumbnails import Thumbnails as Thumbnails
-from kquant.cli.html.thumbnails import thumbnails as thumbnails
+from kquant.cli.html.thumbnails import Pair, Thumbnails, to_webp
 from kquant.formats.color.notation import parse_color
-from kquant.operations.steps.result import Report
+from kquant.operations.pipeline.result import Report
 from kquant.text import decibels
 
 _STRIP_WIDTH = 128
@@ -36,7 +34,7 @@ def render_page(
 
 
 def _asset(name: str) -> str:
-    return files("kquant.cli.html").joinpath(name).read_text("utf-8")
+    return files(__package__).joinpath(name).read_text("utf-8")
 
 
 def _totals(reports: list[Report], seconds: float) -> str:

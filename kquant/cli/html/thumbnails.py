@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from PIL import Image
 
 from kquant.figures import views
-from kquant.operations.steps.result import Result
+from kquant.operations.pipeline.result import Result
 
 # The sides shrink as files are added, to keep the page to a few tens of megabytes.
 _VIEW_SIDES_IN_ALL, _LEAST_VIEW, _MOST_VIEW = 4800, 48, 640
@@ -31,7 +31,7 @@ class Thumbnails:
 
 
 def thumbnails(result: Result, file_count: int) -> Thumbnails:
-    images, size = (result.source.frames, result.image), views.size_of(result.image)
+    images, size = (result.source.first.pixels, result.image), views.size_of(result.image)
     view = min(max(int(_VIEW_SIDES_IN_ALL / file_count**0.5), _LEAST_VIEW), _MOST_VIEW)
     detail = min(max(int(_DETAIL_SIDES_IN_ALL / file_count**0.5), _LEAST_DETAIL), _MOST_DETAIL)
     profile = result.source.metadata.icc_profile

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from kquant.cli.flags import Value, split_flags
 from kquant.cli.pngquant.exit_codes import USAGE, RefusalError
+from kquant.cli.pngquant.flags import Value, split_flags
 from kquant.cli.pngquant.quality_scale import scores_for
 from kquant.cli.process import with_wildcards_expanded
 from kquant.errors import OptionError

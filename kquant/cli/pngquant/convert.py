@@ -5,7 +5,6 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
-from kquant import lazy
 from kquant.batch.execution.runner import run_plan
 from kquant.batch.execution.work import Job
 from kquant.batch.outcome import Cause, Outcome
@@ -57,7 +56,6 @@ def convert(settings: Settings) -> int:
     if settings.output == STREAM:
         process.check_stdout_is_open()
     plan = make_plan(settings)
-    lazy.load(plan.command.operation)
     process.resume_collecting()
     job = Job(plan.options, plan.placement, finish=partial(carry_metadata, strip=settings.strip))
     log = sys.stderr if settings.output == STREAM else sys.stdout

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NoReturn
 
-from kquant import lazy
 from kquant.cli import process
 from kquant.cli.pngquant import exit_codes
 from kquant.cli.pngquant.arguments import HELP, PROGRAM, read_settings, split
@@ -27,5 +26,6 @@ def _carry_out(arguments: Sequence[str]) -> int:
         print(_PNGQUANT_VERSION if "--version" in flags else HELP)
         return 0
     settings = read_settings(flags, operands)
-    process.limit_blas(1)
-    return lazy.pngquant_convert.convert(settings)
+    from kquant.cli.pngquant.convert import convert  # the help and the version need no NumPy
+
+    return convert(settings)

@@ -12,6 +12,7 @@ from kquant.cli.pngquant.arguments import Settings
 from kquant.cli.pngquant.exit_codes import RefusalError
 from kquant.errors import KquantError
 from kquant.formats.decode import load, read_color_table
+from kquant.operations.quantize import quantize
 from kquant.options.commands import QUANTIZE
 from kquant.options.image import Options, make_options
 
@@ -42,11 +43,11 @@ def _options(settings: Settings) -> Options:
     given = settings.options
     if settings.map_file is not None:
         try:
-            picture = load(settings.map_file)
+            clip = load(settings.map_file)
         except KquantError as error:
-            raise RefusalError(f"--map {settings.map_file}: {error}") from error
+            raise RefusalError(f"--map {error}") from error
         fitting = make_options(QUANTIZE, k=given["k"], color_depth=given["color_depth"])
-        palette = QUANTIZE.run(picture, fitting).palette.tolist()
+        palette = quantize(clip, fitting).palette.tolist()
         given = given | {"palette": palette, "k": None, "quality": None, "color_depth": None}
     return make_options(QUANTIZE, **given)
 

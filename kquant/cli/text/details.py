@@ -1,9 +1,9 @@
 """The text report on one image or one stack."""
 
 import math
+import textwrap
 from collections.abc import Callable
 
-from kquant import lazy
 from kquant.batch.outcome import Outcome, Report
 from kquant.batch.planning.placement import STREAM
 from kquant.batch.planning.plan import Plan
@@ -94,12 +94,6 @@ def _quantize(report: Report, paint: Paint) -> list[Block]:
     if "knee" in report:
         summary.append(f"-k auto chose k = {report['knee']}")
     return [summary, _palette(report, paint), _sizes(report)]
-
-
-def _animate(report: Report, paint: Paint) -> list[Block]:
-    plays = "plays " + (counted(report["plays"], "time") if report["plays"] else "for ever")
-    summary, *rest = _quantize(report, paint)
-    return [[_summary(report, f"{report['duration']:g} s", plays), *summary[1:]], *rest]
 
 
 def _elbow(report: Report, paint: Paint) -> list[Block]:
@@ -214,6 +208,9 @@ def _pca_stack(report: Report, paint: Paint) -> list[Block]:
 
 def _summary(report: Report, *facts: str) -> str:
     colors = [counted(report["colors"], "colour")] if report["colors"] else []
+    if "duration" in report:
+        plays = counted(report["plays"], "time") if report["plays"] else "for ever"
+        facts = (f"{report['duration']:g} s", f"plays {plays}", *facts)
     return ", ".join([_dimensions(report), *facts, *colors, _fidelity(report)])
 
 
@@ -278,12 +275,11 @@ def _growth(report: Report, command: Command) -> Block:
 
 
 def _paragraph(text: str) -> Block:
-    return lazy.textwrap.wrap(text, _WIDTH, break_on_hyphens=False)
+    return textwrap.wrap(text, _WIDTH, break_on_hyphens=False)
 
 
 # A command without an entry gets the palette and the sizes.
 _BLOCKS: dict[str, Callable[[Report, Paint], list[Block]]] = {
-    ANIMATE.name: _animate,
     ELBOW.name: _elbow,
     PCA_COLOR.name: _pca_color,
     STATS.name: _stats,

@@ -1,11 +1,11 @@
 """The text report on several inputs: a line each, then totals."""
 
 import os
+import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from typing import get_args
 
-from kquant import lazy
 from kquant.batch.outcome import Outcome, Status
 from kquant.batch.planning.plan import Plan
 from kquant.options.commands import Trait
@@ -94,7 +94,7 @@ def _without_sizes(outcome: Outcome) -> str:
     reason = printable(outcome.reason or "") + ("; copied" if outcome.was_copied else "")
     if columns(f"{line}: {reason}") <= _WIDTH:
         return f"{line}: {reason}"
-    below = lazy.textwrap.wrap(reason, _WIDTH - len(_INDENT), break_on_hyphens=False)
+    below = textwrap.wrap(reason, _WIDTH - len(_INDENT), break_on_hyphens=False)
     return f"\n{_INDENT}".join([line, *below])
 
 

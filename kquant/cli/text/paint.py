@@ -3,7 +3,6 @@
 import os
 from typing import NamedTuple, TextIO
 
-from kquant import lazy
 from kquant.formats.color.notation import parse_color
 
 # ANSI's parameters for how text is shown.
@@ -33,8 +32,9 @@ class Paint(NamedTuple):
             return "." * width
         if self.has_true_color:
             return _styled(" " * width, f"48;2;{red};{green};{blue}")
-        rich = lazy.rich_color
-        nearest = rich.Color.from_rgb(red, green, blue).downgrade(rich.ColorSystem.EIGHT_BIT)
+        from rich.color import Color, ColorSystem
+
+        nearest = Color.from_rgb(red, green, blue).downgrade(ColorSystem.EIGHT_BIT)
         return _styled(" " * width, f"48;5;{nearest.number}")
 
     def bar(self, length: int, *, is_marked: bool = False) -> str:

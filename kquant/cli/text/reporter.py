@@ -1,18 +1,20 @@
 """Sends each outcome to the right stream, in the style asked for."""
 
+import json
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal
 
-from kquant import lazy
 from kquant.batch.outcome import Outcome
 from kquant.batch.planning.placement import STREAM
 from kquant.batch.planning.plan import Plan
 from kquant.cli.process import check_stdout_is_open
 from kquant.cli.report_options import ReportOptions
+from kquant.cli.text import csv_rows, details
 from kquant.cli.text.elapsed import ElapsedTime
+from kquant.cli.text.listing import Listing
 from kquant.cli.text.paint import Paint
 from kquant.options.commands import Trait
 from kquant.text import complain
@@ -34,14 +36,14 @@ class Reporter:
         self._plan, self._style = plan, style
         self._stream = sys.stderr if plan.placement.output == STREAM else sys.stdout
         is_one = plan.is_stack or (len(plan.tasks) == 1 and plan.tasks[0].is_named)
-        self._listing = lazy.listing.Listing(plan) if style == "text" and not is_one else None
+        self._listing = Listing(plan) if style == "text" and not is_one else None
         self._bar: Any = None
         self._elapsed: ElapsedTime | None = None
         self._around_bar: Callable[[], AbstractContextManager[None]] = nullcontext
         if self._listing:
             self._print(self._listing.heading())
         elif style == "csv":
-            self._print(lazy.csv_rows.heading(plan.command))
+            self._print(csv_rows.heading(plan.command))
         if not options.quiet and sys.stderr.isatty():
             if Trait.STREAMS in plan.command.traits:
                 self._show_bar(0, "frame")
@@ -84,16 +86,16 @@ class Reporter:
 
     def _text_for(self, outcome: Outcome) -> str:
         if self._style == "json":
-            return lazy.json.dumps(outcome.report(), allow_nan=False)
+            return json.dumps(outcome.report(), allow_nan=False)
         if self._style == "csv":
-            return lazy.csv_rows.row(self._plan.command, outcome.report())
+            return csv_rows.row(self._plan.command, outcome.report())
         if self._listing:
             line = self._listing.add(outcome)
             is_on_screen = outcome.status == "failed" and sys.stderr.isatty()
             return "" if is_on_screen and self._stream.isatty() else line
         if self._style == "none" or outcome.status == "failed":
             return ""
-        return lazy.details.describe(outcome, self._plan, Paint.for_stream(self._stream))
+        return details.describe(outcome, self._plan, Paint.for_stream(self._stream))
 
     def _print(self, text: str) -> None:
         if text:
@@ -101,7 +103,8 @@ class Reporter:
             self._stream.flush()
 
     def _show_bar(self, total: int, unit: str) -> None:
-        tqdm = lazy.tqdm.tqdm
+        from tqdm import tqdm
+
         tqdm.monitor_interval = 0  # no thread, as workers are still to be forked
         tqdm.set_lock(threading.RLock())  # its own is a semaphore that a quick exit would leak
         self._bar = tqdm(total=total, unit=unit, leave=False)

@@ -1,9 +1,9 @@
+from kquant.engine.animation.lossy_lzw import LzwRules
 from kquant.engine.cluster.nearest import Labels, Points
 from kquant.engine.dither.candidates import CandidateTable
 from kquant.engine.dither.error_diffusion import DiffusionRules
 from kquant.engine.dither.frame import DitherFrame
 from kquant.engine.dither.lossy_deflate import ParseRules
-from kquant.engine.dither.lossy_lzw import LzwRules
 from kquant.engine.images import Bytes, Doubles, Floats, Shorts, Words
 
 def convert(space: Floats, rgba: Bytes, points: Floats) -> None: ...

@@ -92,14 +92,14 @@ cdef extern from "lossy_lzw.h" nogil:
         const uint32_t *colors
         const uint8_t *entries
         const float *emphasis
-        const float *steadiness
+        const float *flicker_prices
         const uint32_t *canvas
-        int skip, redraws, period
-        float word_price, most_saved, patience, learning
+        int skip, period
+        float code_price, most_saved, patience, learning
     ctypedef struct lzw_search:
         pass
-    size_t choose_words_scratch(Py_ssize_t, Py_ssize_t)
-    double choose_words(const frame *, const candidate_table *, const lzw_rules *, lzw_search *)
+    size_t choose_codes_scratch(Py_ssize_t, Py_ssize_t)
+    double choose_codes(const frame *, const candidate_table *, const lzw_rules *, lzw_search *)
 
 cdef extern from "change.h" nogil:
     size_t change_scratch(Py_ssize_t)
@@ -320,21 +320,21 @@ def lossy_lzw(image, table, rules,
     cdef frame c_image = as_frame(image, indices, held)
     cdef candidate_table c_table = as_table(table, held)
     cdef lzw_search *scratch = <lzw_search *>zeros(
-        choose_words_scratch(c_image.height, c_image.width), held)
+        choose_codes_scratch(c_image.height, c_image.width), held)
     cdef lzw_rules how
     how.filter = <point *>floats(rules.filter, held)
     how.blurs = <hvs *>floats(rules.blurs, held)
     how.colors = <uint32_t *>octets(rules.colors, held)
     how.entries = octets(rules.entries, held)
     how.emphasis = floats(rules.emphasis, held)
-    how.steadiness = floats(rules.steadiness, held)
+    how.flicker_prices = floats(rules.flicker_prices, held)
     how.canvas = <uint32_t *>octets(rules.canvas, held)
-    how.skip, how.redraws = -1 if rules.skip is None else rules.skip, rules.redraws
-    how.period, how.word_price = rules.period, rules.word_price
+    how.skip = -1 if rules.skip is None else rules.skip
+    how.period, how.code_price = rules.period, rules.code_price
     how.most_saved, how.patience, how.learning = rules.most_saved, rules.patience, rules.learning
     cdef double cost
     with nogil:
-        cost = choose_words(&c_image, &c_table, &how, scratch)
+        cost = choose_codes(&c_image, &c_table, &how, scratch)
     return cost
 
 

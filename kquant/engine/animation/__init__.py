@@ -1,1 +1,1 @@
-"""Frames one after another: what stands still, and palettes that follow the scene."""
+"""The dither across frames: which pixels stay, in what palette the others are drawn, and how."""

@@ -1,9 +1,11 @@
 """Exact colours: listing them, and giving pixels of a listed colour their entry."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from kquant.engine._kernels import kernels
-from kquant.engine.images import Bytes, IndexedImage, NDArray, pack, unpack
+from kquant.engine.images import NO_COLORS, Bytes, IndexedImage, Mask, NDArray, pack, unpack
 from kquant.runtime.bands import chunks
 
 
@@ -12,6 +14,15 @@ def first_colors(pixels: Bytes, limit: int) -> Bytes:
     colors = np.empty(limit, np.uint32)
     found = kernels.distinct(pack(pixels).ravel(), colors)
     return unpack(colors[:found])
+
+
+def colors_of(frames: Iterable[Bytes], limit: int) -> Bytes:
+    """Does what `first_colors` does over several frames, and reads no more of them than it must."""
+    colors = NO_COLORS
+    for pixels in frames:
+        if len(colors := distinct(colors, first_colors(pixels, limit))[:limit]) == limit:
+            break
+    return colors
 
 
 def assign_exact(
@@ -44,17 +55,35 @@ def first_positions(pixels: Bytes, colors: Bytes) -> NDArray[np.intp]:
     return positions
 
 
-def index_exactly(frames: Bytes, palette: Bytes) -> IndexedImage:
-    """The frames, all of whose colours are in `palette`."""
-    indices = np.empty(frames.shape[:-1], np.uint8)
-    assign_exact(frames, palette, np.arange(len(palette), dtype=np.uint8), indices)
+def find_entries(pixels: Bytes, colors: Bytes) -> tuple[Bytes, Mask]:
+    """Returns each pixel's index in `colors`, and whether it is among them at all."""
+    indices, is_found = np.zeros((2, *pixels.shape[:-1]), np.uint8)
+    assign_exact(pixels, colors, np.arange(len(colors), dtype=np.uint8), indices, is_found, 1)
+    return indices, is_found.view(bool)
+
+
+def index_exactly(pixels: Bytes, palette: Bytes) -> IndexedImage:
+    """Indexes pixels whose colours are all in `palette`. Of equal entries, the first is used."""
+    indices = np.empty(pixels.shape[:-1], np.uint8)
+    assign_exact(pixels, shown_colors(palette), np.arange(len(palette), dtype=np.uint8), indices)
     return IndexedImage(palette, indices)
 
 
-def exact_image(frames: Bytes, max_colors: int) -> IndexedImage | None:
-    """The frames without loss, or None if they have more colours than that."""
-    colors = first_colors(frames, max_colors + 1)
-    return index_exactly(frames, colors[entry_order(colors)]) if len(colors) <= max_colors else None
+def exact_image(pixels: Bytes, max_colors: int) -> IndexedImage | None:
+    """Indexes the pixels without loss, or returns None if they have over `max_colors` colours."""
+    colors = first_colors(pixels, max_colors + 1)
+    return index_exactly(pixels, colors[entry_order(colors)]) if len(colors) <= max_colors else None
+
+
+def shown_colors(palette: Bytes) -> Bytes:
+    """Returns a copy in which clear entries are all zero, as clear pixels are."""
+    return np.ascontiguousarray(palette * (palette[:, 3:] > 0))
+
+
+def distinct(*groups: Bytes) -> Bytes:
+    """Returns the colours of all the groups, each once, in order of appearance."""
+    words = dict.fromkeys(pack(np.concatenate(groups)).tolist())
+    return unpack(np.array(list(words), np.uint32))
 
 
 def entry_order(palette: Bytes) -> NDArray[np.intp]:

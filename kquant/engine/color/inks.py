@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kquant.engine.color.exact import assign_exact
+from kquant.engine.color.exact import find_entries
 from kquant.engine.color.spaces import LUMINANCE, OKLAB, transform
 from kquant.engine.images import Bytes
 
@@ -22,8 +22,7 @@ def adapted(seen: Bytes) -> Bytes:
     return np.hstack([OKLAB.to_bytes((light - black) / (white - black)), seen[:, 3:]])
 
 
-def with_inks(frames: Bytes, sent: Bytes, inks: Bytes) -> Bytes:
-    """A pixel that already holds a sent value asks for that ink, not for a mix."""
-    entries, is_sent = np.zeros((2, *frames.shape[:3]), np.uint8)
-    assign_exact(frames, sent, np.arange(len(sent), dtype=np.uint8), entries, is_sent, 1)
-    return np.where(is_sent[..., None], inks[entries], frames)
+def with_inks(pixels: Bytes, sent: Bytes, inks: Bytes) -> Bytes:
+    """Gives each pixel that holds one of the `sent` values its ink, so that it is not mixed."""
+    entries, is_sent = find_entries(pixels, sent)
+    return np.where(is_sent[..., None], inks[entries], pixels)

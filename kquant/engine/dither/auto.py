@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kquant import lazy
-from kquant.engine.dither import lossy_deflate
+from kquant.engine.dither import direct_binary_search, lossy_deflate
 from kquant.engine.dither.frame import DitherFrame
 from kquant.engine.images import IndexedImage
 from kquant.engine.palette.fitting import Palette
@@ -17,7 +16,7 @@ _LEAST_PIXELS = 20  # of those, for an entry to move
 
 def dither(frame: DitherFrame, palette: Palette, params: EngineParams) -> IndexedImage:
     if not params.copies_matches:
-        return lazy.direct_binary_search.dither(frame, palette, params)
+        return direct_binary_search.dither(frame, palette, params)
     # A screenshot or a chart is hardly dithered, and gains nothing from a refit.
     if palette.is_movable and params.refits and palette.flatness.visible < 0.5:
         palette = _refitted(frame, palette, params)
@@ -32,6 +31,6 @@ def _refitted(frame: DitherFrame, palette: Palette, params: EngineParams) -> Pal
     pixels, activity, locks, locked_indices = (plane[grid] for plane in planes)
     part = DitherFrame(pixels, activity, locks, locked_indices, frame.space, frame.axes)
     free_of_charge = replace(params, sweeps=params.refits + 1, rd_lambda=0)
-    moved = lazy.direct_binary_search.dither(part, palette, free_of_charge)
+    moved = direct_binary_search.dither(part, palette, free_of_charge)
     is_known = np.bincount(moved.indices.ravel(), minlength=len(palette.colors)) >= _LEAST_PIXELS
     return palette._replace(colors=np.where(is_known[:, None], moved.palette, palette.colors))

@@ -100,9 +100,9 @@ def dither(frame: DitherFrame, palette: Palette, params: EngineParams) -> Indexe
             velocity = _MOMENTUM * velocity - _PALETTE_STEP * step
             velocity[colors[:, 3] == OPAQUE, 3] = 0
             exact += velocity
-            colors = np.concatenate([colors[: palette.fixed], space.decode(exact[palette.fixed :])])
+            colors = np.concatenate([palette.fixed, space.decode(exact[len(palette.fixed) :])])
             points = space.encode(colors)
-    return IndexedImage(colors, indices[None])
+    return IndexedImage(colors, indices)
 
 
 def _rms_error(palette: Palette, space: ColorSpace) -> float:

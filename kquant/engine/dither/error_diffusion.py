@@ -40,7 +40,7 @@ def dither(frame: DitherFrame, palette: Palette, params: EngineParams) -> Indexe
     table = CandidateTable(points, all_candidates(len(points)))
     strength = params.dither_strength * (1 if palette.is_sparse else _MILD)
     indices = diffuse(frame, table, params.jobs, strength, limit)
-    return IndexedImage(palette.colors, indices[None])
+    return IndexedImage(palette.colors, indices)
 
 
 def diffuse(

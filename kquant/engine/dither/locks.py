@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from kquant.engine.color.exact import assign_exact
+from kquant.engine.color.exact import assign_exact, find_entries, shown_colors
 from kquant.engine.dither.frame import EDGE, FIXED, FREE, DitherFrame
 from kquant.engine.dither.nearest_entry import nearest_entries
-from kquant.engine.frame_diff import Mask
-from kquant.engine.images import Bytes, pack, unpack
+from kquant.engine.images import Bytes, Mask, pack, unpack
 from kquant.engine.metrics.activity import SHARP
 from kquant.engine.palette.fitting import Palette
 from kquant.engine.params import EngineParams
@@ -24,9 +23,8 @@ def locked_frame(
     """Fixed and flat colours keep their entry. So do sharp edges beside them, which would fray."""
     space, points = params.space, params.space.encode(palette.colors)
     locks, indices = (np.zeros(activity.shape, np.uint8) for _ in range(2))
-    fixed = palette.colors[: palette.fixed].copy()
-    fixed[fixed[:, 3] == 0] = 0
-    entries = np.arange(len(fixed), dtype=np.uint8)
+    fixed = shown_colors(palette.fixed)
+    entries = find_entries(fixed, shown_colors(palette.colors))[0]
     if len(palette.flat):
         entries = np.append(entries, nearest_entries(palette.flat, points, space))
     assign_exact(pixels, np.concatenate([fixed, palette.flat]), entries, indices, locks, FIXED)

@@ -70,7 +70,7 @@ def dither(frame: DitherFrame, palette: Palette, params: EngineParams) -> Indexe
     in_parallel(
         parse_band, even_bands(height, width, _BAND_PIXELS, _LEAST_BAND_PIXELS), params.jobs
     )
-    return IndexedImage(palette.colors, indices[None], repeats)
+    return IndexedImage(palette.colors, indices, repeats)
 
 
 def rules_for(frame: DitherFrame, palette: Palette, params: EngineParams) -> ParseRules:

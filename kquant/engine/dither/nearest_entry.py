@@ -21,7 +21,7 @@ def dither(frame: DitherFrame, palette: Palette, params: EngineParams) -> Indexe
         np.copyto(indices.reshape(-1)[chunk], labels, where=locks[chunk] != FIXED)
 
     in_parallel(map_chunk, chunks(len(pixels)), params.jobs)
-    return IndexedImage(palette.colors, indices[None])
+    return IndexedImage(palette.colors, indices)
 
 
 def nearest_entries(colors: Bytes, entries: Floats, space: ColorSpace) -> Bytes:

@@ -16,6 +16,7 @@ from kquant.engine.palette.fitting import Palette
 from kquant.engine.params import EngineParams
 from kquant.runtime.threads import in_parallel
 
+PATTERN_SIDE = 8
 # A fitted palette needs less than full strength, which leaves stray dots of far colours.
 _MILD = 0.5
 
@@ -31,8 +32,8 @@ def dither(frame: DitherFrame, palette: Palette, params: EngineParams) -> Indexe
     strength *= params.dither_strength**2  # the picks add up what is owed, so little goes far
 
     def order_band(band: slice) -> None:
-        indices = image.indices[0]
-        kernels.order(frame, table, bayer(8), picks, strength, band.start, band.stop, indices)
+        indices, thresholds = image.indices, bayer(PATTERN_SIDE)
+        kernels.order(frame, table, thresholds, picks, strength, band.start, band.stop, indices)
 
     in_parallel(order_band, frame.bands, params.jobs)
     return image

@@ -5,42 +5,29 @@ import math
 import numpy as np
 
 from kquant.engine._kernels import kernels
-from kquant.engine.images import OPAQUE, Bytes, Doubles, IndexedImage, Words, pack, unpack
-from kquant.runtime.bands import chunks
+from kquant.engine.images import Bytes, IndexedImage, NDArray, Raster, Words, pack, to_rgba
+from kquant.runtime.bands import chunks, small_bands
 
 
-def psnr(frames: Bytes, image: IndexedImage | Bytes) -> float | None:
-    """In dB over red, green and blue; with alpha, over black and white. None for no error."""
-    source = frames.reshape(-1, 4)
-    total = 0.0
-    for chunk in chunks(len(source)):
-        if isinstance(image, IndexedImage):
-            result = unpack(pack(image.palette).take(image.indices.reshape(-1)[chunk]))
-        else:
-            result = image.reshape(-1, 4)[chunk]
-        total += kernels.difference(source[chunk], result)
-    return psnr_from_mse(total / (2 * 255**2 * 3 * len(source)))
+def mse(pixels: Bytes, image: Raster) -> float:
+    """Returns the mean squared error of red, green and blue, in squared levels.
+
+    With alpha, it is the mean of the errors over black and over white.
+    """
+    total = sum(
+        kernels.difference(pixels[band].reshape(-1, 4), to_rgba(image, band).reshape(-1, 4))
+        for band in small_bands(*pixels.shape[:2])
+    )
+    return total / (2 * 255**2 * 3 * (pixels.size // 4))
 
 
 def psnr_from_mse(mse: float) -> float | None:
     return 10 * math.log10(255**2 / mse) if mse > 0 else None
 
 
-def absolute_errors(first: Bytes, second: Bytes) -> tuple[float, float]:
-    """The mean and the largest, in levels, over the same channels and grounds as `psnr`."""
-    first, second = first.reshape(-1, 4), second.reshape(-1, 4)
-    total = largest = 0
-    for chunk in chunks(len(first)):
-        one, other = (pixels[chunk].T.astype(np.int32, order="C") for pixels in (first, second))
-        on_black = one[:3] * one[3] - other[:3] * other[3]
-        errors = np.abs([on_black, on_black - OPAQUE * (one[3] - other[3])])
-        total, largest = total + int(errors.sum()), max(largest, int(errors.max()))
-    return total / (6 * OPAQUE * len(first)), largest / OPAQUE
-
-
-def count_colors(frames: Bytes) -> tuple[int, float]:
+def count_colors(pixels: Bytes) -> tuple[int, float]:
     """The number of distinct colours, and their entropy in bits a pixel."""
-    words = np.sort(pack(frames), axis=None)
+    words = np.sort(pack(pixels), axis=None)
     unique, bits, last_end = 0, 0.0, 0
     for chunk in chunks(len(words), 1 << 20):
         ends = np.searchsorted(words, np.unique(words[chunk]), "right")
@@ -57,8 +44,8 @@ def pair_counts(indices: Bytes, colors: int, lag: int = 1) -> Words:
     return counts
 
 
-def shares(image: IndexedImage) -> Doubles:
-    """Each entry's share of the pixels."""
+def entry_counts(image: IndexedImage) -> NDArray[np.int64]:
+    """Counts the pixels that each entry has."""
     counts = np.zeros((2, 256), np.uint32)
     kernels.entries(image.indices.reshape(-1), counts)
-    return np.asarray(counts.sum(axis=0)[: len(image.palette)] / image.indices.size)
+    return np.asarray(counts.sum(axis=0, dtype=np.int64)[: len(image.palette)])

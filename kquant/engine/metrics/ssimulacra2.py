@@ -10,7 +10,7 @@ import numpy as np
 
 from kquant.engine._kernels import kernels
 from kquant.engine.color.spaces import srgb_to_linear
-from kquant.engine.images import OPAQUE, Bytes, Doubles, Floats, IndexedImage
+from kquant.engine.images import OPAQUE, Bytes, Doubles, Floats, IndexedImage, Raster, to_rgba
 from kquant.runtime.bands import chunks
 from kquant.runtime.threads import in_parallel
 
@@ -22,7 +22,6 @@ _TILE = 256
 # The whole scores at most this much above its worst tile, which a large image would average away.
 _WORST_TILE_MARGIN = 25
 _BAND_PIXELS = 1 << 21  # a band takes about 50 bytes a pixel
-_FRAMES_SCORED = 8
 
 _BIAS = 0.0037930732552754493
 _TO_CONES = np.array(
@@ -64,32 +63,23 @@ _WEIGHTS = np.array(
 )
 
 
-def score(frames: Bytes, image: IndexedImage, jobs: int | None) -> float:
-    """Of an animation, the mean over frames spread through it."""
-    numbers = np.unique(np.linspace(0, len(frames) - 1, _FRAMES_SCORED).round().astype(int))
-    results = (IndexedImage(image.palette, image.indices[number]) for number in numbers)
-    pairs = zip((frames[number] for number in numbers), results, strict=True)
-    return float(np.mean([frame_score(source, result, jobs) for source, result in pairs]))
+def score(source: Bytes, result: Raster, jobs: int | None) -> float:
+    """Scores one frame against its source: 100 if they are the same, and lower without limit.
 
-
-def frame_score(source: Bytes, result: IndexedImage | Bytes, jobs: int | None) -> float:
-    """`result` has one frame's indices, or its pixels."""
+    It is stricter than the metric where that would miss a fault. With alpha, the lower score over
+    a dark and a light grey counts, and a large image scores little more than its worst tile.
+    """
     colors = result.palette if isinstance(result, IndexedImage) else result
     is_opaque = colors[..., 3].min() == source[..., 3].min() == OPAQUE
     grounds = _GROUNDS[:1] if is_opaque else _GROUNDS
     return min(_score_over(ground, source, result, jobs) for ground in grounds)
 
 
-def _score_over(
-    ground: int, source: Bytes, result: IndexedImage | Bytes, jobs: int | None
-) -> float:
+def _score_over(ground: int, source: Bytes, result: Raster, jobs: int | None) -> float:
     height, width = source.shape[:2]
 
     def measure(band: slice) -> Doubles:
-        if not isinstance(result, IndexedImage):
-            return _tile_sums(source[band], result[band], ground)
-        shown = IndexedImage(result.palette, result.indices[band]).to_rgba()
-        return _tile_sums(source[band], shown, ground)
+        return _tile_sums(source[band], to_rgba(result, band), ground)
 
     bands = chunks(height, _TILE * max(2, _BAND_PIXELS // (_TILE * width)))
     tiles = np.concatenate(in_parallel(measure, bands, jobs))

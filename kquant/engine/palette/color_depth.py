@@ -6,8 +6,9 @@ import numpy as np
 
 from kquant.engine.cluster.nearest import nearest, sums_by_label
 from kquant.engine.cluster.seeding import weighted_rows
+from kquant.engine.color.exact import distinct
 from kquant.engine.images import OPAQUE, Bytes, Floats, NDArray
-from kquant.engine.palette.fitting import Palette, distinct, mapping_error, weights_of
+from kquant.engine.palette.fitting import Palette, mapping_error, weights_of
 from kquant.engine.palette.histogram import Histogram
 from kquant.engine.params import EngineParams
 from kquant.types import ColorDepth
@@ -28,7 +29,7 @@ def fit_on_grid(
     """From a palette fitted freely. Entries that fall together move to where they serve most."""
     depth, space = params.color_depth, params.space
     assert depth is not None
-    fixed = distinct(snapped(palette.colors[: palette.fixed], depth))
+    fixed = distinct(snapped(palette.fixed, depth))
     colors = distinct(fixed, snapped(palette.colors, depth))
     points, weights = space.encode(histogram.colors), weights_of(histogram, params)
     rows = weighted_rows(points, weights)
@@ -46,7 +47,7 @@ def fit_on_grid(
         colors = distinct(colors)
     colors = _filled(colors, histogram, points, params)
     error = mapping_error(histogram, colors, space)
-    return palette._replace(colors=colors, fixed=len(fixed), error=error)
+    return palette._replace(colors=colors, fixed=fixed, error=error)
 
 
 def _filled(colors: Bytes, histogram: Histogram, points: Floats, params: EngineParams) -> Bytes:

@@ -7,8 +7,9 @@ import numpy as np
 from kquant.engine.cluster import seeding
 from kquant.engine.cluster.kmeans import Clustering, lloyd, restarted
 from kquant.engine.cluster.nearest import nearest, sums_by_label
+from kquant.engine.color.exact import distinct
 from kquant.engine.color.spaces import ColorSpace
-from kquant.engine.images import OPAQUE, Bytes, Doubles, Floats, NDArray, pack, unpack
+from kquant.engine.images import NO_COLORS, OPAQUE, Bytes, Doubles, Floats, NDArray
 from kquant.engine.palette import salient_colors
 from kquant.engine.palette.histogram import Histogram, cell_totals
 from kquant.engine.params import EngineParams
@@ -24,7 +25,6 @@ _OPAQUE_GAP, _NEARLY_OPAQUE = 64, (4, 400)
 _FLAT_SHARES = (0.12, 0.3)  # the most that a photo has, and the least that a drawing has
 # k-means stops when a step gains less than this share of the inertia.
 TOLERANCE = 2e-4
-NO_COLORS = np.zeros((0, 4), np.uint8)
 
 
 class Flatness(NamedTuple):
@@ -35,14 +35,15 @@ class Flatness(NamedTuple):
 
 
 class Palette(NamedTuple):
-    """`colors` is (k, 4). The first `fixed` never move, and pixels of those colours keep them."""
+    """The entries, of shape (k, 4), and what a dither must know about them."""
 
     colors: Bytes
-    fixed: int
+    # The entries that never move, and whose pixels keep them. They come first while others move.
+    fixed: Bytes = NO_COLORS
     # Colours of large flat areas. With or without an entry of their own, they are not dithered.
-    flat: Bytes
+    flat: Bytes = NO_COLORS
     # The mean weighted squared error of mapping to the nearest entry, outside flat areas.
-    error: float
+    error: float = 0
     flatness: Flatness = Flatness()
     is_movable: bool = False  # a dither may move the entries that are not fixed
     is_sparse: bool = False  # given, and far from the image: only full dither can mix its colours
@@ -124,7 +125,7 @@ def fit_palette(histogram: Histogram, pins: Bytes, params: EngineParams) -> Pale
     fitted = entry_colors(clustering, len(anchors), weights, is_opaque, fixed, params.space)
     colors = np.concatenate([fixed, fitted])[:k]
     error = mapping_error(histogram, colors, params.space)
-    palette = Palette(colors, len(fixed), large, error, flatness(histogram))
+    palette = Palette(colors, fixed, large, error, flatness(histogram))
     return PaletteFit(palette, histogram.colors, points, clustering)
 
 
@@ -185,12 +186,6 @@ def cluster(points: Floats, weights: Doubles, k: int, params: EngineParams) -> C
     return restarted(
         first, points, weights, draw, params.restarts, params.seed, iterations, TOLERANCE
     )
-
-
-def distinct(*groups: Bytes) -> Bytes:
-    """The colours of all the groups, each once, in order of appearance."""
-    words = dict.fromkeys(pack(np.concatenate(groups)).tolist())
-    return unpack(np.array(list(words), np.uint32))
 
 
 def _refit_around(

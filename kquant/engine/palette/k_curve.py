@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from kquant.engine.cluster import seeding
 from kquant.engine.cluster.kmeans import Clustering, lloyd
 from kquant.engine.cluster.knee import Knee, find_knee
-from kquant.engine.images import OPAQUE, Bytes, Doubles, Floats
+from kquant.engine.images import NO_COLORS, OPAQUE, Bytes, Doubles, Floats
 from kquant.engine.palette.fitting import (
-    NO_COLORS,
     TOLERANCE,
     cluster,
     entry_colors,
@@ -34,10 +34,36 @@ class CurveFit:
     inertia: float  # over all the image's pixels, weighted as the fit weights them
 
 
+@dataclass(frozen=True, eq=False)
+class CurvePoint:
+    """One k of an elbow. `psnr` and `bytes` are those of nearest-colour mapping to `palette`."""
+
+    k: int
+    inertia: float
+    psnr: float | None
+    bytes: int
+    palette: Bytes
+
+
+class Curve(NamedTuple):
+    """An elbow as the figures draw it. An estimated one was measured on strips of the image."""
+
+    points: Sequence[CurvePoint]
+    knee: Knee
+    is_estimated: bool
+
+
+def colors_at_knee(
+    histogram: Histogram, some_colors: Bytes, ks: Sequence[int], pins: int, params: EngineParams
+) -> int:
+    """Returns the k for `-k auto`, at most `params.k`. The curve knows nothing of the `pins`."""
+    return min(params.k, fit_k_curve(histogram, some_colors, ks, params)[1].k + pins)
+
+
 def fit_k_curve(
     histogram: Histogram, some_colors: Bytes, ks: Sequence[int], params: EngineParams
 ) -> tuple[list[CurveFit], Knee]:
-    """A fit_at_k for each of the rising `ks`, and their knee. Inertia never rises along them.
+    """A fit for each of the rising `ks`, and their knee. Inertia never rises along them.
 
     `some_colors` are all the image's colours, or more than any palette holds.
     """
@@ -45,9 +71,7 @@ def fit_k_curve(
     fits_by_k = _fit_lossy(histogram, lossy, params) if lossy else []
     fits_by_k += [CurveFit(k, some_colors, 0.0) for k in ks[len(lossy) :]]
     invisible = weights_of(histogram, params).sum() * (_INVISIBLE * 2 * params.space.span) ** 2
-    return fits_by_k, find_knee(
-        ks, [fit_at_k.inertia for fit_at_k in fits_by_k], max(invisible, 1e-12)
-    )
+    return fits_by_k, find_knee(ks, [fit.inertia for fit in fits_by_k], max(invisible, 1e-12))
 
 
 def _fit_lossy(histogram: Histogram, ks: Sequence[int], params: EngineParams) -> list[CurveFit]:

@@ -8,7 +8,8 @@ import numpy as np
 from kquant.engine.color.spaces import srgb_to_linear
 from kquant.engine.images import Bytes, Doubles, Floats
 from kquant.errors import KquantError
-from kquant.formats.pixels import Samples, bands
+from kquant.formats.pixels import Samples
+from kquant.runtime.bands import small_bands
 
 # x and y of white, red, green and blue, in the order of a cHRM chunk.
 Primaries = tuple[float, ...]
@@ -82,12 +83,11 @@ class ColorEncoding(NamedTuple):
         linear = _linear_levels(self, white).take(samples)
         return linear_to_bytes(mix(linear, _to_srgb_matrix(self.primaries)))
 
-    def convert(self, frames: Bytes) -> None:
-        """RGBA frames, in place."""
+    def convert(self, rgba: Bytes) -> None:
+        """Converts RGBA pixels to sRGB, in place."""
         if not self.is_srgb:
-            for frame in frames:
-                for band in bands(*frame.shape[:2]):
-                    frame[band, :, :3] = self.to_srgb(frame[band, :, :3], 255)
+            for band in small_bands(*rgba.shape[:2]):
+                rgba[band, :, :3] = self.to_srgb(rgba[band, :, :3], 255)
 
 
 def from_gamma(file_gamma: float | None, primaries: Primaries | None) -> ColorEncoding | None:

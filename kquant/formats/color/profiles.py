@@ -2,18 +2,14 @@
 
 import io
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
+from PIL import Image, ImageCms
 
-from kquant import lazy
 from kquant.engine.images import Bytes
 from kquant.formats.color.icc import MatrixProfile, read_matrix_profile
-from kquant.formats.pixels import bands, expand, look_up
-
-if TYPE_CHECKING:
-    from PIL import Image
-    from PIL.ImageCms import ImageCmsTransform
+from kquant.formats.pixels import expand, look_up
+from kquant.runtime.bands import small_bands
 
 _MODES = {b"RGB ": "RGBA", b"GRAY": "L", b"CMYK": "CMYK"}
 
@@ -22,11 +18,11 @@ class Profile:
     def __init__(self, data: bytes) -> None:
         self.data = data
         self.mode = _mode_of(data)
-        self._profile = lazy.ImageCms.ImageCmsProfile(io.BytesIO(data))
+        self._profile = ImageCms.ImageCmsProfile(io.BytesIO(data))
         description = self._profile.profile.profile_description or ""
         self.name = " ".join(description.replace("\0", " ").split()) or "unnamed profile"
         # Quick to build and slow to run. Building it also proves that the profile works.
-        self._exact = self._build_transform(lazy.ImageCms.Flags.NOOPTIMIZE)
+        self._exact = self._build_transform(ImageCms.Flags.NOOPTIMIZE)
 
     @cached_property
     def is_srgb(self) -> bool:
@@ -38,47 +34,46 @@ class Profile:
         greys = np.arange(256, dtype=np.uint8)[:, None].repeat(3, axis=1)
         probe = np.empty((1, len(cube) + len(greys), 4), np.uint8)
         expand(np.vstack([cube, greys])[None], probe)
-        converted = np.asarray(self._exact.apply(_as_image(probe)), np.int16)
+        converted = np.asarray(self._exact.apply(Image.fromarray(probe)), np.int16)
         return bool(np.abs(converted - probe).max() <= 1)
 
-    def convert(self, frames: Bytes) -> None:
-        """RGBA frames, in place, for an RGB or grey profile."""
+    def convert(self, rgba: Bytes) -> None:
+        """Converts RGBA pixels to sRGB in place, from an RGB or a grey profile."""
         if self.is_srgb:
             return
-        rows = frames.reshape(-1, *frames.shape[2:])
-        for band in bands(*rows.shape[:2]):
-            alpha = rows[band, :, 3].copy()
+        for band in small_bands(*rgba.shape[:2]):
+            alpha = rgba[band, :, 3].copy()
             if self.mode == "L":
-                look_up(self._grey_table, rows[band, :, 0].copy(), rows[band])
+                look_up(self._grey_table, rgba[band, :, 0].copy(), rgba[band])
             else:
-                rows[band] = self.apply(_as_image(rows[band]))
-            rows[band, :, 3] = alpha
+                rgba[band] = self.apply(Image.fromarray(rgba[band]))
+            rgba[band, :, 3] = alpha
 
     @cached_property
     def in_numbers(self) -> MatrixProfile | None:
         """What converts samples of any depth, unless the profile is made of look-up tables."""
         return read_matrix_profile(self.data)
 
-    def apply(self, image: "Image.Image") -> Bytes:
+    def apply(self, image: Image.Image) -> Bytes:
         """sRGB in the first three of four channels."""
         return np.asarray(self._fast.apply(image))
 
     @cached_property
     def _grey_table(self) -> Bytes:
-        ramp = _as_image(np.arange(256, dtype=np.uint8)[None])
+        ramp = Image.fromarray(np.arange(256, dtype=np.uint8)[None])
         # One channel for all three, or rounding could tint the greys.
         return np.asarray(self._exact.apply(ramp))[0, :, 1:2].repeat(4, axis=1)
 
     @cached_property
-    def _fast(self) -> "ImageCmsTransform":
+    def _fast(self) -> ImageCms.ImageCmsTransform:
         return self._build_transform(0)
 
-    def _build_transform(self, flags: int) -> "ImageCmsTransform":
-        intents = lazy.ImageCms.Intent
+    def _build_transform(self, flags: int) -> ImageCms.ImageCmsTransform:
+        intents = ImageCms.Intent
         intent = intents.RELATIVE_COLORIMETRIC if self.mode == "CMYK" else intents.PERCEPTUAL
-        srgb = lazy.ImageCms.ImageCmsProfile(lazy.ImageCms.createProfile("sRGB"))
-        return lazy.ImageCms.ImageCmsTransform(
-            self._profile, srgb, self.mode, "RGBA", intent, flags=lazy.ImageCms.Flags(flags)
+        srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
+        return ImageCms.ImageCmsTransform(
+            self._profile, srgb, self.mode, "RGBA", intent, flags=ImageCms.Flags(flags)
         )
 
 
@@ -86,10 +81,6 @@ def open_profile(data: object, *, is_grey: bool, is_cmyk: bool = False) -> Profi
     """None for a profile that is damaged or for other channels, which viewers ignore too."""
     fitting = ("CMYK",) if is_cmyk else ("L", "RGBA") if is_grey else ("RGBA",)
     return _parse(data) if isinstance(data, bytes) and _mode_of(data) in fitting else None
-
-
-def _as_image(pixels: Bytes) -> "Image.Image":
-    return lazy.Image.fromarray(pixels)
 
 
 def _mode_of(data: bytes) -> str:

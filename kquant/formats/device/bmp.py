@@ -1,27 +1,33 @@
 """Indexed BMP with the 40-byte header and no compression, which small readers expect."""
 
 import struct
+from collections.abc import Iterable
 
 import numpy as np
 
-from kquant.engine.images import OPAQUE, IndexedImage
+from kquant.engine.images import OPAQUE
+from kquant.engine.patches import OutputFrame
 from kquant.errors import KquantError
+from kquant.formats.clip import Metadata
 from kquant.formats.device.raw import packed
-from kquant.formats.picture import Metadata
-from kquant.formats.registry import FORMATS
 from kquant.types import Effort
+
+INDEX_BITS = (1, 4, 8)
 
 _FILE_HEADER, _INFO_HEADER = struct.Struct("<2sI4xI"), struct.Struct("<IiiHHIIiiII")
 _INCHES_A_METRE = 1 / 0.0254
 
 
-def write_bmp(image: IndexedImage, metadata: Metadata, effort: Effort, jobs: int | None) -> bytes:
+def write_bmp(
+    frames: Iterable[OutputFrame], metadata: Metadata, effort: Effort, jobs: int | None
+) -> bytes:
+    [image] = (frame.indexed for frame in frames)
     if (image.palette[:, 3] < OPAQUE).any():
         raise KquantError("BMP holds no transparency, and the palette has some")
-    _, height, width = image.shape
+    height, width = image.shape
     count = len(image.palette)
-    bits = metadata.layout._replace(codes=None).bits_for(count, FORMATS["bmp"].index_bits)
-    rows = packed(image.indices[0, ::-1], bits)
+    bits = metadata.layout._replace(codes=None).bits_for(count, INDEX_BITS)
+    rows = packed(image.indices[::-1], bits)
     pixels = np.pad(rows, ((0, 0), (0, -rows.shape[1] % 4))).tobytes()
     # Pillow takes a table of just black and white for one bit a pixel, whatever the header says.
     entries = max(count, min(3, 2**bits))

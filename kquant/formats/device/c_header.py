@@ -1,12 +1,13 @@
 """A header for C and C++, with an image's size, palette and pixels, or with a palette alone."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from kquant.engine.images import OPAQUE, IndexedImage
+from kquant.engine.images import OPAQUE
+from kquant.engine.patches import OutputFrame
 from kquant.errors import KquantError
+from kquant.formats.clip import Layout, Metadata
 from kquant.formats.device.raw import coded_rows
-from kquant.formats.picture import Layout, Metadata
 from kquant.runtime.bands import chunks
 from kquant.types import ColorDepth, Effort
 
@@ -14,12 +15,15 @@ _LINE_WIDTH = 96
 _LONGEST_NAME = 100
 
 
-def write_c(image: IndexedImage, metadata: Metadata, effort: Effort, jobs: int | None) -> bytes:
+def write_c(
+    frames: Iterable[OutputFrame], metadata: Metadata, effort: Effort, jobs: int | None
+) -> bytes:
+    [image] = (frame.indexed for frame in frames)
     layout = metadata.layout
     rows, name = coded_rows(image, layout), identifier(layout.name)
     sizes = {
-        "WIDTH": image.shape[2],
-        "HEIGHT": image.shape[1],
+        "WIDTH": image.shape[1],
+        "HEIGHT": image.shape[0],
         "BITS": layout.bits_for(len(image.palette)),
         "STRIDE": rows.shape[1],
     }

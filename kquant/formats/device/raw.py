@@ -1,20 +1,26 @@
 """Packed indices alone: top row first, high bits first, each row padded to a byte."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from kquant.engine.images import Bytes, IndexedImage
-from kquant.formats.picture import Layout, Metadata
+from kquant.engine.patches import OutputFrame
+from kquant.formats.clip import Layout, Metadata
 from kquant.formats.png.rows import packed_rows
 from kquant.types import Effort
 
 
-def write_raw(image: IndexedImage, metadata: Metadata, effort: Effort, jobs: int | None) -> bytes:
+def write_raw(
+    frames: Iterable[OutputFrame], metadata: Metadata, effort: Effort, jobs: int | None
+) -> bytes:
+    [image] = (frame.indexed for frame in frames)
     return coded_rows(image, metadata.layout).tobytes()
 
 
 def coded_rows(image: IndexedImage, layout: Layout) -> Bytes:
     """Shape (height, bytes a row), with the panel's codes in place of indices if it has any."""
-    indices = image.indices[0]
+    indices = image.indices
     if layout.codes:
         indices = np.array(layout.codes, np.uint8)[indices]
     return packed(indices, layout.bits_for(len(image.palette)))

@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Sequence
 
-from kquant.formats.decode import EXTENSIONS
-from kquant.formats.frames.sources import SourceError, naming
+from kquant.errors import SourceError
+from kquant.formats.decode import reading
+from kquant.formats.signatures import EXTENSIONS
 
 
 def frame_files(inputs: Sequence[str]) -> list[str]:
@@ -24,12 +25,16 @@ def _is_as_a_shell_sorts(names: Sequence[str]) -> bool:
     return list(names) == sorted(names) or letters == sorted(letters)
 
 
+def images_in(folder: str) -> list[str]:
+    """Lists the image files directly in a folder, by name. Hidden files are left out."""
+    with reading(folder):
+        paths = sorted(os.path.join(folder, name) for name in os.listdir(folder) if name[0] != ".")
+    return [p for p in paths if os.path.splitext(p)[1].lower() in EXTENSIONS and os.path.isfile(p)]
+
+
 def _in_folder(folder: str) -> list[str]:
-    with naming(folder):
-        paths = [os.path.join(folder, name) for name in os.listdir(folder) if name[0] != "."]
-    files = [p for p in paths if os.path.splitext(p)[1].lower() in EXTENSIONS and os.path.isfile(p)]
-    if not files:
-        raise SourceError(folder, "no image found")
+    if not (files := images_in(folder)):
+        raise SourceError("no image found", folder)
     return sorted(files, key=_natural_key)
 
 

@@ -1,17 +1,17 @@
 """Video, through PyAV."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from kquant.engine.frame_streams import with_following
 from kquant.engine.images import Bytes
 from kquant.errors import KquantError
 from kquant.formats import pixels
-from kquant.formats.frames.clip import Frame
+from kquant.formats.clip import Frame
+from kquant.runtime.streams import with_following
 
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,ogg,asf,mxf,nut,yuv4mpegpipe,ivf,h264,hevc"
 # FFmpeg would also follow a playlist to other files and hosts, and draw text files.
@@ -23,14 +23,14 @@ _HDR_CURVES = (16, 18)  # PQ and HLG
 _USUAL_RATE = 25
 
 
-def video_length(path: str) -> tuple[int, float]:
-    """Frames and milliseconds, as far as the header tells."""
+def video_length(path: str | os.PathLike[str]) -> int:
+    """Estimates the number of frames from the header."""
     with _opened(path) as (container, stream):
         milliseconds = (container.duration or 0) / 1000
-        return stream.frames or round(milliseconds / _usual_duration(stream)), milliseconds
+        return int(stream.frames or round(milliseconds / _usual_duration(stream)))
 
 
-def video_frames(path: str, origin: str, max_pixels: int) -> Iterator[Frame]:
+def video_frames(path: str | os.PathLike[str], max_pixels: int) -> Iterator[Frame]:
     with _opened(path) as (container, stream):
         if stream.codec_context.color_trc in _HDR_CURVES:
             raise KquantError("HDR video is not read; tone-map it to SDR first")
@@ -42,14 +42,14 @@ def video_frames(path: str, origin: str, max_pixels: int) -> Iterator[Frame]:
                 duration = 1000 * float((rest[0].pts - frame.pts) * frame.time_base)
             elif frame.duration:
                 duration = 1000 * float(frame.duration * frame.time_base)
-            yield Frame(_upright(frame, stream.sample_aspect_ratio or 1), duration, origin)
+            yield Frame(_upright(frame, stream.sample_aspect_ratio or 1), duration)
 
 
 def _upright(frame: Any, pixel_aspect: float) -> Bytes:
     stored = frame.to_ndarray(width=round(frame.width * pixel_aspect), format="rgba")
     rgba: Bytes = np.array(np.rot90(stored, round(frame.rotation / 90)), order="C")
-    if pixels.has_transparency(rgba[None]):
-        pixels.clear_hidden_colors(rgba[None])
+    if pixels.has_transparency(rgba):
+        pixels.clear_hidden_colors(rgba)
     return rgba
 
 
@@ -58,9 +58,9 @@ def _usual_duration(stream: Any) -> float:
 
 
 @contextmanager
-def _opened(path: str) -> Iterator[tuple[Any, Any]]:
+def _opened(path: str | os.PathLike[str]) -> Iterator[tuple[Any, Any]]:
     try:
-        av = import_module("av")
+        import av
     except ImportError:
         raise KquantError(
             "it is no image, and reading video needs an extra: pip install 'kquant[video]'"

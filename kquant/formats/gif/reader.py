@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL.GifImagePlugin import GifImageFile
 
-from kquant.engine.frame_diff import Box
 from kquant.engine.images import Bytes, pack
+from kquant.engine.patches import Box
 from kquant.errors import KquantError
 from kquant.formats import pixels
 from kquant.formats.gif import blocks as gif
+from kquant.formats.pillow.reader import StrictStream
 from kquant.formats.reader import Reader, read_exactly, refuse_sequel
+from kquant.runtime.bands import small_bands
 
 _OLD_RESTORE = 4  # some encoders set the wrong bit, and browsers know it
 
@@ -52,31 +54,23 @@ class GifReader(Reader):
                 self._add_frame(block, control, max_pixels)
                 control = _Control()
         refuse_sequel(stream, stream.tell(), "gif")
-        self.frames = len(self._frames)
+        self.length = len(self._frames)
         self.check_pixels(max_pixels)
         self.durations = tuple(frame.control.duration for frame in self._frames)
 
-    def read_samples(self) -> Bytes:
-        if self.frames == 1:
-            return next(self.frame_samples())
-        frames = np.empty((self.frames, self.height, self.width, 4), np.uint8)
-        for number, samples in enumerate(self.frame_samples()):
-            frames[number] = samples[0]
-        return frames
-
-    def frame_samples(self) -> Iterator[Bytes]:
+    def samples(self) -> Iterator[Bytes]:
         canvas = np.zeros((self.height, self.width, 4), np.uint8)
         for frame in self._frames[:-1]:
             shown, area = canvas.copy(), frame.box.area
             self._draw(frame, shown)
             if frame.control.disposal != gif.RESTORE:
                 canvas[area] = 0 if frame.control.disposal == gif.CLEAR else shown[area]
-            yield shown[None]
+            yield shown
         self._draw(self._frames[-1], canvas)
-        yield canvas[None]
+        yield canvas
 
     def color_table(self) -> Bytes | None:
-        return self._table_of(self._frames[0]) if self.frames == 1 or self._global_table else None
+        return self._table_of(self._frames[0]) if self.length == 1 or self._global_table else None
 
     def _add_frame(self, block: gif.Block, control: _Control, max_pixels: int | None) -> None:
         self._stream.seek(block.start + 1)
@@ -110,16 +104,22 @@ class GifReader(Reader):
         if not width or not height:
             return
         data = frame.block.read(self._stream)[gif.DESCRIPTOR.size + gif.table_bytes(frame.flags) :]
-        settings = data[0], bool(frame.flags & gif.INTERLACED), -1
-        indices = np.asarray(Image.frombytes("L", (width, height), data[1:], "gif", settings))
+        indices = _decompress(data, width, height, frame.flags & gif.INTERLACED)
         table = pack(pixels.full_table(self._table_of(frame)))
         transparent = frame.control.transparent
         target = canvas[frame.box.area].view(np.uint32)[..., 0]
         if not target.size:
             return
         indices = indices[: len(target), : target.shape[1]]
-        if self.frames == 1 and indices.shape == canvas.shape[:2]:
-            self.indices = indices[None]
-        for band in pixels.bands(*indices.shape):
+        if self.length == 1 and indices.shape == canvas.shape[:2]:
+            self.indices = indices
+        for band in small_bands(*indices.shape):
             is_drawn = transparent is None or indices[band] != transparent
             np.copyto(target[band], table.take(indices[band]), where=is_drawn)
+
+
+def _decompress(data: bytes, width: int, height: int, flags: int) -> Bytes:
+    """Decodes a frame's LZW data to indices. Pillow gives those for a GIF without any colours."""
+    screen = gif.SCREEN.pack(b"GIF89a", width, height, 0, 0, 0)
+    file = screen + gif.IMAGE + gif.DESCRIPTOR.pack(0, 0, width, height, flags) + data
+    return np.asarray(GifImageFile(StrictStream(file)))

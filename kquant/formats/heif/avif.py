@@ -1,6 +1,7 @@
 """AVIF. Pillow decodes it, but passes on neither colours, crop, depth nor loop count."""
 
 import struct
+from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
@@ -37,11 +38,10 @@ class AvifReader(PillowReader):
         for track in boxes.find(stream, b"moov/trak")[:1]:
             self.plays = _plays(stream, track)
 
-    def read_samples(self) -> Samples:
-        frames = super().read_samples()[:, self._top :, self._left :][
-            :, : self.height, : self.width
-        ]
-        return np.ascontiguousarray(frames, np.uint8)
+    def samples(self) -> Iterator[Samples]:
+        for whole in super().samples():
+            cropped = whole[self._top :, self._left :][: self.height, : self.width]
+            yield np.ascontiguousarray(cropped, np.uint8)
 
     def color_encoding(self, has_profile: bool) -> ColorEncoding | None:
         if has_profile or not self._code_points:

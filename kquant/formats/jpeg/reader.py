@@ -9,7 +9,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 from kquant.errors import KquantError
 from kquant.formats import exif
 from kquant.formats.jpeg import segments as jpeg
-from kquant.formats.pillow.reader import PillowReader
+from kquant.formats.pillow.reader import PillowReader, StrictStream
 from kquant.formats.pixels import Samples
 from kquant.formats.reader import TRUNCATED, refuse_sequel
 
@@ -32,9 +32,8 @@ class JpegReader(PillowReader):
             raise KquantError(TRUNCATED)
         # Pillow is not shown the metadata, which it would warn about or stumble over.
         kept = (jpeg.make_segment(*each[:2]) for each in self._head if not each.is_metadata)
-        header = JpegImageFile(io.BytesIO(b"".join([jpeg.START, *kept])))
-        self._tile = header.tile[0]
-        super().__init__(header, max_pixels)
+        self._bare_head = b"".join([jpeg.START, *kept])
+        super().__init__(JpegImageFile(io.BytesIO(self._bare_head)), max_pixels)
 
     def shrink(self, most: float) -> bool:
         # A part of a block at the edge would stretch the picture by that part.
@@ -45,11 +44,11 @@ class JpegReader(PillowReader):
     def _is_even_enough(self, factor: int) -> bool:
         return all(-side % factor <= _MOST_STRETCH * side for side in (self.width, self.height))
 
-    def read_samples(self) -> Samples:
+    def decoded(self) -> Samples:
         self.image = self._decode()
-        frames = super().read_samples()
+        rgba = super().decoded()
         self.image.close()  # as large as the frame, so it must not outlive the copy
-        return frames
+        return rgba
 
     def _tags(self) -> exif.Tags:
         return exif.parse_exif(next((each.exif for each in self._head if each.exif), b""))
@@ -61,29 +60,26 @@ class JpegReader(PillowReader):
         ):
             *_, last = jpeg.segments(self._stream)
             refuse_sequel(self._stream, last.end, "jpeg")
-        self._stream.seek(0)
-        data = self._stream.read()
+        self._stream.seek(self._head[-1].end)
+        data = self._bare_head + self._stream.read()
         try:
             return self._decode_bytes(data)
-        except ValueError as error:
-            if "not enough" not in str(error):
+        except OSError as error:
+            if "truncated" not in str(error):
                 raise
         # Only the end marker is missing if the pixels do not depend on what we put in its place.
         if _has_every_scan(self._stream):
             data = data.removesuffix(b"\xff")
             trials = (self._decode_bytes(data + _ending(filler)) for filler in _FILLERS)
             first = next(trials)
-            if all(first == other for other in trials):
+            if all(first.tobytes() == other.tobytes() for other in trials):
                 return first
         raise KquantError(TRUNCATED)
 
     def _decode_bytes(self, data: bytes) -> Image.Image:
-        image = Image.new(
-            self.mode, (-(-self.width // self._factor), -(-self.height // self._factor)), None
-        )
-        # As `Image.draft` does: the decoder's third argument is its scale.
-        assert isinstance(self._tile.args, tuple)
-        image.frombytes(data, self._tile.codec_name, (*self._tile.args, self._factor))
+        image = JpegImageFile(StrictStream(data))
+        image.draft(None, (self.width // self._factor, self.height // self._factor))
+        image.load()
         return image
 
 

@@ -6,13 +6,16 @@ import struct
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from kquant import lazy
 from kquant.errors import KquantError, OptionError
 from kquant.formats import signatures
 from kquant.formats.color.notation import is_color, parse_color, quoted
-from kquant.formats.palettes.adobe import read_act
+from kquant.formats.palettes.adobe import read_act, read_color_swatches, read_swatch_exchange
+from kquant.formats.palettes.aseprite import read_aseprite
 from kquant.formats.palettes.builtin import BUILTIN_PALETTES, find_builtin
+from kquant.formats.palettes.images import read_image
+from kquant.formats.palettes.krita import read_krita
 from kquant.formats.palettes.panel import PanelPalette
+from kquant.formats.palettes.riff import read_riff
 from kquant.formats.palettes.text import read_text
 from kquant.formats.palettes.writers import WRITERS
 from kquant.types import MAX_COLORS, Color
@@ -22,12 +25,12 @@ MAX_FILE_BYTES = 1_000_000
 C_HEADER = ".h"  # written, but not read
 
 # By first bytes, since `.ase` and `.pal` each stand for two kinds.
-_BINARY_READERS = {
-    rb"ASEF": "adobe:read_swatch_exchange",
-    rb"RIFF....PAL ": "riff:read_riff",
-    rb"....\xe0\xa5.{6}[\x08\x10\x20]\0": "aseprite:read_aseprite",
-    rb"PK\x03\x04": "krita:read_krita",
-    rb"\0[\x01\x02]": "adobe:read_color_swatches",
+_BINARY_READERS: dict[bytes, Callable[[bytes], Sequence[Color]]] = {
+    rb"ASEF": read_swatch_exchange,
+    rb"RIFF....PAL ": read_riff,
+    rb"....\xe0\xa5.{6}[\x08\x10\x20]\0": read_aseprite,
+    rb"PK\x03\x04": read_krita,
+    rb"\0[\x01\x02]": read_color_swatches,
 }
 
 
@@ -88,18 +91,14 @@ def _read_file(path: Path) -> Sequence[Color]:
         data = file.read(MAX_FILE_BYTES + 1)
         # An .act file has no signature, so its first colours can spell any.
         if suffix != ".act" and signatures.format_of(data[: signatures.HEAD_BYTES]):
-            return _read_with("images:read_image", data + file.read())
+            return read_image(data + file.read())
     if len(data) > MAX_FILE_BYTES:
         raise KquantError(f"a palette that is not an image has {MAX_FILE_BYTES:,} bytes at most")
     if suffix == ".act":
         return read_act(data)
     for signature, reader in _BINARY_READERS.items():
         if re.match(signature, data, re.DOTALL):
-            return _read_with(reader, data)
+            return reader(data)
     if b"\0" in data:
         raise KquantError("not an image, a known kind of palette file, or text in UTF-8")
     return read_text(data.decode("utf-8-sig", errors="replace"), suffix)
-
-
-def _read_with(reader: str, data: bytes) -> list[Color]:
-    return list(lazy.load(f"kquant.formats.palettes.{reader}")(data))

@@ -5,8 +5,8 @@ import numpy as np
 from kquant.engine.color.exact import first_colors
 from kquant.engine.images import IndexedImage
 from kquant.errors import KquantError
+from kquant.formats.clip import Metadata
 from kquant.formats.decode import load, read_color_table
-from kquant.formats.picture import Metadata
 from kquant.formats.registry import FORMATS
 from kquant.types import MAX_COLORS, Color
 
@@ -17,7 +17,7 @@ def read_image(data: bytes) -> list[Color]:
     """An indexed image's table, or any other's colours in the order that they first appear."""
     table = read_color_table(data)
     if table is None:
-        table = first_colors(load(data).frames, MAX_COLORS + 1)
+        table = first_colors(load(data).stacked(), MAX_COLORS + 1)
         if len(table) > MAX_COLORS:
             raise KquantError(f"the image has over {MAX_COLORS} colours; quantize it first")
     return [(red, green, blue, alpha) for red, green, blue, alpha in table.tolist()]
@@ -27,7 +27,7 @@ def write_swatch(colors: list[Color]) -> bytes:
     columns = min(len(colors), _SWATCH_COLUMNS)
     rows = -(-len(colors) // columns)
     cells = np.minimum(np.arange(rows * columns), len(colors) - 1).astype(np.uint8)
-    indices = cells.reshape(1, rows, columns).repeat(_SWATCH_SIDE, 1).repeat(_SWATCH_SIDE, 2)
+    indices = cells.reshape(rows, columns).repeat(_SWATCH_SIDE, 0).repeat(_SWATCH_SIDE, 1)
     return FORMATS["png"].encode(
         IndexedImage(np.array(colors, np.uint8), indices), Metadata(), "fast", 1
     )

@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from kquant import lazy
 from kquant.errors import KquantError
 from kquant.formats.color.notation import OPAQUE, parse_color, quoted
+from kquant.formats.palettes.css import read_css
 from kquant.formats.palettes.hex_lists import Lines, each_line, read_hex_list
 from kquant.formats.palettes.panel import PanelPalette
 from kquant.types import Color
@@ -28,7 +28,7 @@ def read_text(text: str, suffix: str) -> Sequence[Color]:
     if first.startswith(("{", "[")) and not is_named_css:
         return _read_json(re.sub(r"(?m)^[ \t]*(//|#|;).*", "", text))
     if is_named_css or re.match(r":root|/\*|--|@|[^;/#]*\{", first):
-        return list(lazy.load("kquant.formats.palettes.css:read_css")(text))
+        return read_css(text)
     if first.startswith("<"):
         raise KquantError("this is XML or a web page; export or download the palette as .gpl")
     return read_hex_list(lines, suffix)

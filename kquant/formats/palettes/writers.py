@@ -4,10 +4,10 @@ import json
 import struct
 from collections.abc import Callable, Iterable
 
-from kquant import lazy
 from kquant.errors import KquantError
 from kquant.formats.color.notation import OPAQUE, to_hex
 from kquant.formats.palettes.adobe import ACT_NO_INDEX, ACT_TABLE_BYTES
+from kquant.formats.palettes.images import write_swatch
 from kquant.types import Color
 
 
@@ -49,10 +49,6 @@ def _write_css(colors: list[Color]) -> bytes:
     return _join_lines([":root {", *variables, "}"])
 
 
-def _write_png(colors: list[Color]) -> bytes:
-    return bytes(lazy.load("kquant.formats.palettes.images:write_swatch")(colors))
-
-
 def _channels_needed(colors: list[Color]) -> int:
     return 3 if all(color[3] == OPAQUE for color in colors) else 4
 
@@ -68,5 +64,5 @@ WRITERS: dict[str, Callable[[list[Color]], bytes]] = {
     ".hex": _write_hex,
     ".json": _write_json,
     ".css": _write_css,
-    ".png": _write_png,
+    ".png": write_swatch,
 }

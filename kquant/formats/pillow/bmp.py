@@ -1,6 +1,7 @@
 """BMP. Pillow knows only a few bit fields, and drops the alpha of 16-bit ones."""
 
 import struct
+from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
@@ -8,10 +9,10 @@ from PIL.BmpImagePlugin import BmpImageFile
 
 from kquant.engine.images import OPAQUE
 from kquant.errors import KquantError
-from kquant.formats import pixels
-from kquant.formats.pillow.reader import PillowReader, strict
+from kquant.formats.pillow.reader import PillowReader, StrictStream
 from kquant.formats.pixels import Samples
 from kquant.formats.reader import Reader, read_exactly, refuse_sequel
+from kquant.runtime.bands import small_bands
 
 _FILE_HEADER_BYTES, _MASKS_START, _LONGEST_HEADER = 14, 40, 124
 _BIT_FIELDS, _ALPHA_BIT_FIELDS = 3, 6
@@ -34,13 +35,23 @@ def open_bmp(stream: BinaryIO, max_pixels: int | None) -> Reader:
     if has_masks and bits in (16, 32) and any(masks):
         reader = _BitFieldReader(stream, max_pixels, header, start, masks)
     else:
-        stream.seek(0)
-        reader = PillowReader(strict(BmpImageFile(stream)), max_pixels)
+        reader = _PlainReader(stream, max_pixels)
     if size == _LONGEST_HEADER and header[56:60] == b"DEBM":
         offset, length = struct.unpack_from("<II", header, 112)
         stream.seek(_FILE_HEADER_BYTES + offset)
         reader.icc_profile = read_exactly(stream, length)
     return reader
+
+
+class _PlainReader(PillowReader):
+    def __init__(self, stream: BinaryIO, max_pixels: int | None) -> None:
+        self._stream = stream
+        stream.seek(0)
+        super().__init__(BmpImageFile(stream), max_pixels)
+
+    def decoded(self) -> Samples:
+        self.image = BmpImageFile(StrictStream.of(self._stream))
+        return super().decoded()
 
 
 class _BitFieldReader(Reader):
@@ -60,20 +71,20 @@ class _BitFieldReader(Reader):
         self._stream, self._start, self._word = stream, start, np.dtype(f"<u{bits // 8}")
         self._masks = [mask & (1 << bits) - 1 for mask in masks[: len(self.mode)]]
 
-    def read_samples(self) -> Samples:
+    def samples(self) -> Iterator[Samples]:
         self._stream.seek(self._start)
         row_bytes = -(-self.width * self._word.itemsize // 4) * 4
         words = np.frombuffer(read_exactly(self._stream, row_bytes * self.height), self._word)
         words = words.reshape(self.height, -1)[:: self._row_step, : self.width]
         is_deep = max(mask.bit_count() for mask in self._masks) > 8
         top = self.white if is_deep else OPAQUE
-        frames: Samples = np.full((1, *words.shape, 4), top, np.min_scalar_type(top))
+        rgba: Samples = np.full((*words.shape, 4), top, np.min_scalar_type(top))
         for channel, mask in enumerate(self._masks):
             shift = mask.bit_length() - min(16, mask.bit_count())
             white = max(1, mask >> shift)
             if white & (white + 1):
                 raise KquantError("damaged BMP: a bit field has a gap")
             scaled = (np.arange(white + 1) * top + white // 2) // white
-            for band in pixels.bands(self.height, self.width):
-                frames[0, band, :, channel] = scaled.take((words[band] & mask) >> shift)
-        return frames
+            for band in small_bands(self.height, self.width):
+                rgba[band, :, channel] = scaled.take((words[band] & mask) >> shift)
+        yield rgba

@@ -1,11 +1,11 @@
 """Any Pillow image: one that a caller passes, or one opened from a file."""
 
+import io
 from collections.abc import Iterator
-from typing import TypeVar
+from typing import BinaryIO, Self
 
 import numpy as np
 from PIL import Image
-from PIL.ImageFile import ImageFile
 
 from kquant.engine.images import Bytes
 from kquant.errors import KquantError
@@ -15,9 +15,9 @@ from kquant.formats.color.encodings import ColorEncoding
 from kquant.formats.color.profiles import open_profile
 from kquant.formats.pixels import Samples
 from kquant.formats.reader import TRUNCATED, Reader
+from kquant.runtime.bands import small_bands
 
 _ANIMATED_FORMATS = ("GIF", "PNG", "WEBP", "AVIF")
-_File = TypeVar("_File", bound=ImageFile)
 
 
 class PillowReader(Reader):
@@ -33,7 +33,7 @@ class PillowReader(Reader):
         self._first_frame = 1 if image.info.get("default_image") and count > 1 else 0
         self.has_default_image = bool(self._first_frame)
         if image.format in _ANIMATED_FORMATS:
-            self.frames = count - self._first_frame
+            self.length = count - self._first_frame
         elif (pages := self._count_pages(count)) > 1:
             raise KquantError(f"this {image.format} holds {pages} pages; split it into files first")
         self.check_pixels(max_pixels)
@@ -43,17 +43,27 @@ class PillowReader(Reader):
             raise KquantError(f"{kind} samples have no set white level; convert to 8 or 16 bits")
         self._read_metadata()
 
-    def read_samples(self) -> Samples:
-        if self.frames > 1 or self._first_frame:
-            return self._read_animation()
-        self.image.load()
+    def samples(self) -> Iterator[Samples]:
+        if self.length == 1 and not self._first_frame:
+            yield self.decoded()
+            return
+        position = self.image.tell()
+        try:
+            for number in range(self._first_frame, self._first_frame + self.length):
+                self.image.seek(number)
+                rgba = self._as_rgba()
+                self.durations += (float(self.image.info.get("duration", 0)),)
+                yield rgba
+        finally:
+            self.image.seek(position)
+
+    def decoded(self) -> Samples:
+        """Decodes a still image."""
         if self.mode.startswith("I"):
             return self._read_deep_grey()
-        frames = np.empty((1, self.image.height, self.image.width, 4), np.uint8)
-        self._copy_frame(frames[0])
         if self.mode == "P":
-            self.indices = np.asarray(self.image)[None]
-        return frames
+            self.indices = np.asarray(self.image)
+        return self._as_rgba()
 
     def color_encoding(self, has_profile: bool) -> ColorEncoding | None:
         info = self.image.info
@@ -89,32 +99,12 @@ class PillowReader(Reader):
         if self.image.format == "GIF" and info.get("loop") != 0:
             self.plays += 1  # GIF counts the repeats after the first showing
 
-    def _read_animation(self) -> Bytes:
-        frames = np.empty((self.frames, self.image.height, self.image.width, 4), np.uint8)
-        for number, samples in enumerate(self.each_frame()):
-            frames[number] = samples[0]
-        return frames
-
-    def each_frame(self) -> Iterator[Bytes]:
-        durations, position = [], self.image.tell()
-        try:
-            for number in range(self._first_frame, self._first_frame + self.frames):
-                self.image.seek(number)
-                self.image.load()
-                frame = np.empty((1, self.image.height, self.image.width, 4), np.uint8)
-                self._copy_frame(frame[0])
-                durations.append(float(self.image.info.get("duration", 0)))
-                yield frame
-        finally:
-            self.image.seek(position)
-        self.durations = tuple(durations)
-
     def _read_deep_grey(self) -> Samples:
         levels = np.asarray(self.image).clip(0, self.white).astype(np.uint16, copy=False)
         planes = [self.white - levels if self.is_inverted else levels]
         if "transparency" in self.image.info:
             planes.append((levels != self.image.info["transparency"]) * np.uint16(self.white))
-        return np.dstack(planes)[None]
+        return np.dstack(planes)
 
     def _blank(self, width: int, height: int) -> Image.Image:
         """With the image's mode, palette and colour key."""
@@ -124,13 +114,15 @@ class PillowReader(Reader):
         blank.info = self.image.info
         return blank
 
-    def _copy_frame(self, rgba: Bytes) -> None:
-        height, width = rgba.shape[:2]
-        for rows in pixels.bands(height, width):
+    def _as_rgba(self) -> Bytes:
+        self.image.load()
+        rgba = np.empty((self.image.height, self.image.width, 4), np.uint8)
+        for rows in small_bands(*rgba.shape[:2]):
             # Not `crop`, to which Pillow's own pixel limit applies.
-            band = self._blank(width, rows.stop - rows.start)
+            band = self._blank(self.image.width, rows.stop - rows.start)
             band.paste(self.image, (0, -rows.start))
             self._copy_band(band, rgba[rows])
+        return rgba
 
     def _copy_band(self, band: Image.Image, rgba: Bytes) -> None:
         if band.mode == "RGB" and "transparency" not in band.info:
@@ -153,14 +145,18 @@ class PillowReader(Reader):
                 pixels.make_opaque(rgba)
 
 
-def strict(image: _File) -> _File:
-    """Missing pixels stay an error, even where the program has set LOAD_TRUNCATED_IMAGES."""
-    stream = image.fp
+class StrictStream(io.BytesIO):
+    """A file's bytes, in which reading past the end is an error.
 
-    def load_read(count: int) -> bytes:
-        if not (stream and (data := stream.read(count))):
-            raise KquantError(TRUNCATED)
+    So missing pixels stay an error, even where the program has set LOAD_TRUNCATED_IMAGES.
+    """
+
+    @classmethod
+    def of(cls, stream: BinaryIO) -> Self:
+        stream.seek(0)
+        return cls(stream.read())
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if not (data := super().read(size)) and size and size > 0:
+            raise OSError(TRUNCATED)
         return data
-
-    image.load_read = load_read  # type: ignore[attr-defined]
-    return image

@@ -3,14 +3,19 @@
 None changes which images another thread can open, or their limits.
 """
 
-import ctypes
 import logging
+import os
+import re
+import tempfile
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 
-from PIL import Image, TiffImagePlugin
+from PIL import TiffImagePlugin
+
+_STDERR = 2
+_LIBTIFF_ERROR = re.compile(rb"[\w.]+: .*\.\r?\n")
 
 
 class _SharedSettings:
@@ -56,13 +61,15 @@ def quiet_tags() -> Iterator[None]:
 
 @_SharedSettings
 def quiet_libtiff() -> Iterator[None]:
-    """libtiff prints its errors as well as returning them. A static build hides the switch."""
-    with ExitStack() as undo:
-        with suppress(AttributeError, OSError):
-            set_handler = ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler  # type: ignore[attr-defined]
-            set_handler.argtypes, set_handler.restype = [ctypes.c_void_p], ctypes.c_void_p
-            undo.callback(set_handler, set_handler(None))
-        yield
+    """Catches what libtiff prints on stderr beside returning its errors, and passes on the rest."""
+    with tempfile.TemporaryFile() as caught, open(os.dup(_STDERR), "wb") as stderr:
+        os.dup2(caught.fileno(), _STDERR)
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), _STDERR)
+            caught.seek(0)
+            stderr.writelines(line for line in caught if not _LIBTIFF_ERROR.fullmatch(line))
 
 
 @_SharedSettings

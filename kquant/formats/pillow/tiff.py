@@ -1,17 +1,20 @@
 """TIFF, decoded by Pillow."""
 
-import sys
+import io
+from contextlib import nullcontext
 from typing import BinaryIO
 
 import numpy as np
 from PIL import Image
-from PIL.TiffImagePlugin import TiffImageFile
+from PIL.TiffImagePlugin import ImageFileDirectory_v2, TiffImageFile
+from PIL.TiffTags import LONG
 
 from kquant.errors import KquantError
 from kquant.formats import exif
-from kquant.formats.pillow.reader import PillowReader, strict
+from kquant.formats.pillow.reader import PillowReader, StrictStream
 from kquant.formats.pillow.settings import quiet_libtiff, quiet_tags, through_libtiff
 from kquant.formats.pixels import Samples
+from kquant.runtime.bands import chunks
 
 _SUBFILE_TYPE, _WIDTH, _HEIGHT, _BITS_PER_SAMPLE, _COMPRESSION = 254, 256, 257, 258, 259
 _PHOTOMETRIC, _SAMPLES_PER_PIXEL, _PLANAR, _EXTRA_SAMPLES = 262, 277, 284, 338
@@ -23,7 +26,10 @@ _UNREAD_COMPRESSIONS: dict[float, str] = {
     34661: "JBIG",
     34887: "LERC",
 }
-_OTHER_ORDER = {"L": "B", "B": "L", "N": "B" if sys.byteorder == "little" else "L"}
+_STRIP_OFFSETS, _PREDICTOR, _TILE_WIDTH, _TILE_OFFSETS = 273, 317, 322, 324
+_MIN_IS_BLACK, _DIFFERENCES, _UNPREDICTED = 1, 2, (_RAW, 32773)
+# The tags that say where the strips or tiles lie, and how they are compressed.
+_LAYOUT = {_WIDTH, _HEIGHT, _COMPRESSION, 266, _STRIP_OFFSETS, 278, 279, *range(_TILE_WIDTH, 326)}
 
 
 class _TiffFile(TiffImageFile):
@@ -48,45 +54,30 @@ class TiffReader(PillowReader):
             self.dpi = self.dpi[::-1]
         self.orientation = 1
 
-    def read_samples(self) -> Samples:
+    def decoded(self) -> Samples:
         tags = self._tiff.tag_v2
         is_deep_color = self.white > 255 and not self.is_grey
         has_low_bytes = self.mode in ("RGB", "RGBA") and tags.get(_PLANAR) != _IN_PLANES
         has_low_bytes &= _PREMULTIPLIED not in tags.get(_EXTRA_SAMPLES, ())
+        # Pillow's own reader of uncompressed files garbles these.
+        is_garbled = tags.get(_PLANAR) == _IN_PLANES or tags.get(_PHOTOMETRIC) == _YCBCR
+        is_raw, file = tags.get(_COMPRESSION, _RAW) == _RAW, StrictStream.of(self._stream)
         with quiet_tags, quiet_libtiff:
-            frames = self._decode(self._open())
-            if not (is_deep_color and has_low_bytes):
-                self.dropped_bits = is_deep_color
-                return frames
-            # Of 16-bit colour Pillow keeps the high bytes, so the other byte order gives the rest.
-            samples = np.left_shift(frames, 8, dtype=np.uint16)
-            del frames
-            samples |= self._decode(_in_other_byte_order(self._open()))
-        return samples
+            if is_deep_color and has_low_bytes:
+                return _deep_color(file.getvalue(), tags)[..., : len(self.mode)]
+            with through_libtiff if is_garbled and is_raw else nullcontext():
+                self.image = _TiffFile(file)
+            self.image.info.pop("xmp", None)  # or Pillow would turn the image by it
+            self.dropped_bits = is_deep_color
+            return super().decoded()
 
     def _open(self) -> _TiffFile:
-        self._stream.seek(0)
         try:
-            image = _TiffFile(self._stream)
+            return _TiffFile(self._stream)
         except SyntaxError as error:
             self._stream.seek(0)
             _explain_refusal(exif.parse_exif(self._stream.read()), str(error))
             raise
-        return strict(image)
-
-    def _decode(self, image: _TiffFile) -> Samples:
-        tags = image.tag_v2
-        # Pillow's own reader of uncompressed files garbles these.
-        is_garbled = tags.get(_PLANAR) == _IN_PLANES or tags.get(_PHOTOMETRIC) == _YCBCR
-        if is_garbled and tags.get(_COMPRESSION, _RAW) == _RAW:
-            with through_libtiff:
-                image = self._open()
-        image.info.pop("xmp", None)  # or Pillow would turn the image by it
-        self.image = image
-        try:
-            return super().read_samples()
-        finally:
-            self.image = self._tiff
 
     def _tags(self) -> exif.Tags:
         return self._tiff.tag_v2
@@ -101,11 +92,27 @@ class TiffReader(PillowReader):
         return sum(is_page)
 
 
-def _in_other_byte_order(image: _TiffFile) -> _TiffFile:
-    for number, tile in enumerate(image.tile):
-        layout, *others = list(tile.args or ())
-        image.tile[number] = tile._replace(args=(layout[:-1] + _OTHER_ORDER[layout[-1]], *others))
-    return image
+def _deep_color(data: bytes, tags: ImageFileDirectory_v2) -> Samples:
+    """Decodes 16-bit colour, of which Pillow would keep only the high bytes.
+
+    Pillow does keep 16-bit grey. So the file gets a new directory in front, by which it is a grey
+    image with a pixel for each of its samples.
+    """
+    channels, grey = tags[_SAMPLES_PER_PIXEL], ImageFileDirectory_v2(prefix=tags.prefix)
+    for tag in tags.keys() & _LAYOUT:
+        grey[tag] = tags[tag] * channels if tag in (_WIDTH, _TILE_WIDTH) else tags[tag]
+    grey[_BITS_PER_SAMPLE], grey[_PHOTOMETRIC] = 16, _MIN_IS_BLACK
+    grey.tagtype.update(dict.fromkeys(grey.keys() & {_STRIP_OFFSETS, _TILE_OFFSETS}, LONG))
+    if _TILE_OFFSETS in grey:  # `save` moves the offsets of strips alone
+        start = grey.save(io.BytesIO())
+        grey[_TILE_OFFSETS] = tuple(start + offset for offset in tags[_TILE_OFFSETS])
+    grey.save(head := io.BytesIO())
+    samples = np.array(_TiffFile(StrictStream(head.getvalue() + data)), np.uint16)
+    samples = samples.reshape(tags[_HEIGHT], tags[_WIDTH], channels)
+    if tags.get(_PREDICTOR) == _DIFFERENCES and tags.get(_COMPRESSION, _RAW) not in _UNPREDICTED:
+        for columns in chunks(tags[_WIDTH], tags.get(_TILE_WIDTH, tags[_WIDTH])):
+            np.cumsum(samples[:, columns], axis=1, dtype=np.uint16, out=samples[:, columns])
+    return exif.turn_upright(samples, exif.orientation_in(tags))
 
 
 def _check_compression(tags: exif.Tags) -> None:

@@ -9,8 +9,8 @@ from typing import BinaryIO
 import deflate
 import numpy as np
 
-from kquant.engine.frame_diff import Box
 from kquant.engine.images import Bytes
+from kquant.engine.patches import Box
 from kquant.errors import KquantError
 from kquant.formats import exif, pixels
 from kquant.formats._kernels.kernels import unfilter
@@ -19,6 +19,7 @@ from kquant.formats.color.encodings import ColorEncoding
 from kquant.formats.pixels import Samples
 from kquant.formats.png import chunks as png
 from kquant.formats.reader import TRUNCATED, Reader, refuse_sequel
+from kquant.runtime.bands import small_bands
 
 # Pillow's mode, the channels and the bit depths of each colour type.
 _LAYOUTS = {
@@ -74,19 +75,14 @@ class PngReader(Reader):
             elif chunk.kind[:1].isupper() and chunk.start + chunk.length <= stream.seek(0, 2):
                 raise KquantError(f"this PNG needs its {chunk.kind.decode()} chunk to be read")
         self._gather_frames(picture_chunks)
-        self.frames = len(self._frames)
+        self.length = len(self._frames)
         self.check_pixels(max_pixels)
         self._read_metadata()
 
-    def read_samples(self) -> Samples:
-        if self.frames == 1 and self._frames[0].box == (0, 0, self.width, self.height):
-            return self._decode(self._frames[0], is_whole=True)[None]
-        frames: Samples = np.empty((self.frames, self.height, self.width, 4), self._sample_type)
-        for number, samples in enumerate(self.frame_samples()):
-            frames[number] = samples[0]
-        return frames
-
-    def frame_samples(self) -> Iterator[Samples]:
+    def samples(self) -> Iterator[Samples]:
+        if self.length == 1 and self._frames[0].box == (0, 0, self.width, self.height):
+            yield self._decode(self._frames[0], is_whole=True)
+            return
         canvas: Samples = np.zeros((self.height, self.width, 4), self._sample_type)
         for frame in self._frames:
             area, patch = frame.box.area, self._decode(frame, is_whole=False)
@@ -94,7 +90,7 @@ class PngReader(Reader):
             shown[area] = _blend(patch, canvas[area]) if frame.is_blended else patch
             if frame.disposal != _RESTORE:
                 canvas[area] = 0 if frame.disposal == _CLEAR else shown[area]
-            yield shown[None]
+            yield shown
 
     def color_encoding(self, has_profile: bool) -> ColorEncoding | None:
         if len(code_points := self._noted.get(b"cICP", b"")) == 4:
@@ -206,15 +202,15 @@ class PngReader(Reader):
             rows, data = data[:length].reshape(height, -1), data[length:]
             if not unfilter(rows, max(1, pixel_bits // 8)):
                 raise KquantError("damaged PNG: a row has an unknown filter")
-            for band in pixels.bands(height, width):
+            for band in small_bands(height, width):
                 samples = self._samples(rows[band, 1:], width)
                 self._expand(samples, part[band])
                 if key is not None:
                     part[band][(samples == key).all(axis=2)] = 0
         if table is not None:
             table, indices = pixels.full_table(table), np.asarray(target[..., 0], np.uint8)
-            self.indices = indices[None] if is_whole else None
-            for band in pixels.bands(*size):
+            self.indices = indices if is_whole else None
+            for band in small_bands(*size):
                 pixels.look_up(table, indices[band], np.asarray(decoded[band], np.uint8))
         return decoded
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kquant.engine.images import Bytes
-from kquant.formats.pixels import bands
+from kquant.runtime.bands import small_bands
 
 _AVERAGE = 3
 
@@ -15,7 +15,7 @@ def packed_rows(indices: Bytes, depth: int) -> Bytes:
     if depth == 8:
         rows[:, 1:] = indices
         return rows
-    for band in bands(height, width):
+    for band in small_bands(height, width):
         for place in range(per_byte):
             column = indices[band, place::per_byte]
             rows[band, 1 : 1 + column.shape[1]] |= column * np.uint8(1 << 8 - depth * (place + 1))
@@ -26,7 +26,7 @@ def filtered_rows(samples: Bytes) -> Bytes:
     """Each row under the filter that leaves the least sum of absolute differences."""
     height, width, channels = samples.shape
     rows = np.empty((height, 1 + width * channels), np.uint8)
-    for band in bands(height, width):
+    for band in small_bands(height, width):
         padded = np.zeros((band.stop - band.start + 1, width + 1, channels), np.int16)
         padded[1:, 1:] = samples[band]
         if band.start:

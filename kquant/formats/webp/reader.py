@@ -37,16 +37,12 @@ class WebpReader(Reader):
         if not end:
             raise KquantError("damaged WebP: it holds no image")
         refuse_sequel(stream, end + end % 2, "webp")
-        self.durations, self.frames = tuple(durations), max(1, len(durations))
+        self.durations, self.length = tuple(durations), max(1, len(durations))
         self.check_pixels(max_pixels)
 
-    def read_samples(self) -> Samples:
+    def samples(self) -> Iterator[Samples]:
         self._stream.seek(0)
-        return PillowReader(WebPImageFile(self._stream), None).read_samples()
-
-    def frame_samples(self) -> Iterator[Samples]:
-        self._stream.seek(0)
-        return PillowReader(WebPImageFile(self._stream), None).each_frame()
+        return PillowReader(WebPImageFile(self._stream), None).samples()
 
     def _read_header(self, kind: bytes, body: bytes) -> None:
         if len(body) < (5 if kind == b"VP8L" else 10):

@@ -6,15 +6,15 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, WebPImagePlugin
+from PIL import Image
 
-from kquant.engine.frame_diff import Box, bounding_box, differences
-from kquant.engine.frame_streams import in_batches, with_previous
-from kquant.engine.images import OPAQUE, Bytes, IndexedImage
-from kquant.formats.picture import Metadata
+from kquant.engine.images import OPAQUE, Bytes, pack, to_rgba
+from kquant.engine.patches import Box, OutputFrame, bounding_box, differences
+from kquant.formats.clip import Metadata
 from kquant.formats.timing import check_timing, ticks
 from kquant.formats.webp import chunks as webp
 from kquant.formats.webp.chunks import make_chunk
+from kquant.runtime.streams import in_batches, with_previous
 from kquant.types import Effort
 
 # In lossless mode, both of libwebp's dials only trade time for bytes.
@@ -24,28 +24,16 @@ _DO_NOT_BLEND = 0x02
 
 class _Frame(NamedTuple):
     box: Box
+    duration: float
     flags: int
     bitstream: bytes
 
 
 def write_webp(
-    image: IndexedImage | Bytes, metadata: Metadata, effort: Effort, jobs: int | None
+    images: Iterable[OutputFrame], metadata: Metadata, effort: Effort, jobs: int | None
 ) -> bytes:
-    if isinstance(image, IndexedImage):
-        return write_frames(image.palette, image.indices, metadata, effort, jobs)
-    return write_frames(None, image, metadata, effort, jobs)
-
-
-def write_frames(
-    palette: Bytes | None,
-    pixels: Iterable[Bytes],
-    metadata: Metadata,
-    effort: Effort,
-    jobs: int | None,
-) -> bytes:
-    """Each frame holds indices, or RGBA where there is no palette."""
-    pairs = with_previous(pixels)
-    frames = list(in_batches(lambda pair: _make_frame(palette, *pair, effort), pairs, jobs))
+    """Writes indexed or RGBA frames. libwebp finds the palette again by itself."""
+    frames = list(in_batches(lambda pair: _pack(*pair, effort), with_previous(images), jobs))
     if len(frames) == 1:
         flags, parts = 0, [make_chunk(b"VP8L", frames[0].bitstream)]
     else:
@@ -61,18 +49,16 @@ def write_frames(
     return webp.make_file(parts)
 
 
-def _make_frame(
-    palette: Bytes | None, before: Bytes | None, frame: Bytes, effort: Effort
-) -> _Frame:
-    changed = differences(before, frame)
+def _pack(before: OutputFrame | None, frame: OutputFrame, effort: Effort) -> _Frame:
+    pixels = to_rgba(frame.image)
+    changed = differences(before and pack(to_rgba(before.image)), pack(pixels))
     box = bounding_box(changed, align=2)
-    patch, changed = frame[box.area], changed[box.area]
-    if palette is not None:
-        patch = IndexedImage(palette, patch).to_rgba()
-    options = [_Frame(box, _DO_NOT_BLEND, _bitstream(patch, effort))]
+    patch, changed = pixels[box.area], changed[box.area]
+    options = [_Frame(box, frame.duration, _DO_NOT_BLEND, _bitstream(patch, effort))]
     # Blending can only cover a pixel, never make it more transparent.
     if not changed.all() and (patch[changed, 3] == OPAQUE).all():
-        options.append(_Frame(box, 0, _bitstream(patch * changed[..., None], effort)))
+        blended = _bitstream(patch * changed[..., None], effort)
+        options.append(_Frame(box, frame.duration, 0, blended))
     return min(options, key=lambda frame: len(frame.bitstream))
 
 
@@ -81,7 +67,7 @@ def _bitstream(rgba: Bytes, effort: Effort) -> bytes:
     file = io.BytesIO()
     Image.fromarray(np.ascontiguousarray(rgba)).save(
         file,
-        WebPImagePlugin.WebPImageFile.format,
+        "WEBP",
         lossless=True,
         exact=True,
         method=method,
@@ -91,10 +77,10 @@ def _bitstream(rgba: Bytes, effort: Effort) -> bytes:
 
 
 def _animation_chunks(frames: list[_Frame], metadata: Metadata) -> list[bytes]:
-    durations = ticks(metadata.durations, 1)
+    durations = ticks([frame.duration for frame in frames], 1)
     check_timing("WebP", durations, 2**24 - 1, metadata.plays, 2**16 - 1)
     parts = [make_chunk(b"ANIM", struct.pack("<IH", 0, metadata.plays))]
-    for (box, flags, bitstream), duration in zip(frames, durations, strict=True):
+    for (box, _, flags, bitstream), duration in zip(frames, durations, strict=True):
         place = box.left // 2, box.top // 2, box.width - 1, box.height - 1
         header = _three_bytes_each(*place, duration) + bytes([flags])
         parts.append(make_chunk(b"ANMF", header + make_chunk(b"VP8L", bitstream)))

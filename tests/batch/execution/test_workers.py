@@ -13,7 +13,7 @@ from kquant.batch.execution.schedule import Schedule
 from kquant.batch.outcome import Outcome
 from kquant.batch.planning.placement import Placement
 from kquant.batch.planning.task import Task
-from kquant.formats.picture import Header
+from kquant.formats.clip import Header
 from kquant.options.commands import STATS
 from kquant.options.image import make_options
 
@@ -96,9 +96,9 @@ def kill_this_process():
 )
 def test_a_fault_in_a_worker_fails_only_its_file(monkeypatch, fault, reason):
     make_images(*NAMES)
-    load = work.load
+    load = work.load_source
     monkeypatch.setattr(
-        work, "load", lambda path, **limits: fault() if "/07." in path else load(path, **limits)
+        work, "load_source", lambda path, given: fault() if "/07." in path else load(path, given)
     )
     outcomes = run_batch("in", out_dir="out", k=4, jobs=2)
     assert statuses(outcomes) == dict.fromkeys(NAMES, "written") | {"in/07.png": "failed"}

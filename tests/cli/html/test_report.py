@@ -8,7 +8,8 @@ from playwright.sync_api import sync_playwright
 from support import SAMPLES, photo_like, tool
 
 import kquant
-from kquant.cli.html.report import render_page, thumbnails
+from kquant.cli.html.report import render_page
+from kquant.cli.html.thumbnails import thumbnails
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
@@ -125,7 +126,7 @@ def test_a_thousand_photos_make_a_page_that_still_sorts(open_page, tmp_path):
 def test_a_small_image_is_shown_exactly(name):
     result = kquant.quantize(AWKWARD[name], k=2)
     pictures = pickle.loads(pickle.dumps(thumbnails(result, 1)))
-    assert np.array_equal(decoded(pictures.whole.before), result.source.frames[0])
+    assert np.array_equal(decoded(pictures.whole.before), result.source.first.pixels)
     assert np.array_equal(decoded(pictures.whole.after), decoded(result.data))
 
 

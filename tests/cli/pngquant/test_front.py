@@ -11,9 +11,9 @@ import pytest
 from batch.folders import make_images, snapshot
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
+from support import read
 
 from kquant.cli.pngquant.quality_scale import STEPS, scores_for
-from kquant.formats.decode import load
 
 
 def test_the_scale_rises_and_every_range_stays_a_range():
@@ -57,5 +57,5 @@ def test_a_picture_with_its_own_gamma_looks_the_same(ours, line, side):
     greys = np.arange(side * side, dtype=np.uint8).reshape(side, side) // 2 + 50
     Image.fromarray(greys).save(file, "PNG", pnginfo=info)
     output = ours(line, file.getvalue()).stdout
-    assert np.array_equal(load(output).frames, load(file.getvalue()).frames)
+    assert np.array_equal(read(output), read(file.getvalue()))
     assert output.count(b"Ada") == ("--strip" not in line)

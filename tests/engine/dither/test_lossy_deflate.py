@@ -5,26 +5,26 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import photo_like, soft_disc
+from support import photo_like, read, soft_disc
 
-from kquant.engine.analysis import analyse
+from kquant.engine.analysis import Analysis
 from kquant.engine.dither import lossy_deflate
 from kquant.engine.dither.frame import FIXED
 from kquant.engine.dither.locks import held_still, locked_frame
-from kquant.engine.palette.fitting import NO_COLORS, fit_palette
+from kquant.engine.images import NO_COLORS, to_rgba
+from kquant.engine.palette.fitting import fit_palette
 from kquant.engine.params import params_for
-from kquant.formats.decode import load
 from kquant.formats.png.rows import packed_rows
 from kquant.options import Options
 
 
 def prepared(pixels, k, effort="default"):
     params = params_for(Options(effort=effort, jobs=2), k)
-    analysis = analyse(load(pixels).frames, params)
+    analysis = Analysis(lambda: iter(read(pixels)), 1, params)
     palette = fit_palette(analysis.histogram, NO_COLORS, params).palette
-    axes = 3 if analysis.is_opaque else 4
+    axes = 3 if analysis.pixels[..., 3].min() == 255 else 4
     return (
-        locked_frame(analysis.frames[0], analysis.activity[0], palette, params, axes),
+        locked_frame(analysis.pixels, analysis.activity, palette, params, axes),
         palette,
         params,
     )
@@ -32,7 +32,7 @@ def prepared(pixels, k, effort="default"):
 
 def rows_of(image):
     depth = next(depth for depth in (1, 2, 4, 8) if len(image.palette) <= 1 << depth)
-    return packed_rows(image.indices[0], depth)
+    return packed_rows(image.indices, depth)
 
 
 @pytest.mark.parametrize("seed", range(90))
@@ -46,7 +46,7 @@ def test_any_size_keeps_locks_and_opacity(seed):
     is_still = random.random((height, width)) < random.choice([0, 0.3, 0.995])
     kept = random.integers(0, len(palette.colors), (height, width), np.uint8)
     frame = held_still(frame, is_still, kept)
-    indices = lossy_deflate.dither(frame, palette, params).indices[0]
+    indices = lossy_deflate.dither(frame, palette, params).indices
     is_fixed = frame.locks == FIXED
     assert indices.max() < len(palette.colors)
     assert (indices == frame.locked_indices)[is_fixed].all()
@@ -72,7 +72,7 @@ def test_with_free_bits_and_no_diffusion_it_takes_the_nearest_entry(k):
     frame, palette, params = prepared(photo_like(60, 90), k)
     model = params.error_model._replace(speck=0, neutral=0, hue_masking=params.error_model.masking)
     params = replace(params, rd_lambda=0, dither_strength=0, error_model=model)
-    indices = lossy_deflate.dither(frame, palette, params).indices[0]
+    indices = lossy_deflate.dither(frame, palette, params).indices
     steps = frame.space.encode(frame.pixels)[:, :, None] - frame.space.encode(palette.colors)
     errors = np.square(steps[..., :3]) @ (1, model.red_green, model.yellow_blue)
     assert (
@@ -89,8 +89,7 @@ def test_a_higher_price_buys_fewer_bytes_with_more_error(k):
     ]
     sizes = [len(zlib.compress(rows_of(image).tobytes(), 9)) for image in images]
     errors = [
-        (image.to_rgba()[0] - frame.pixels.astype(float)).reshape(50, 4, 75, 4, 4)
-        for image in images
+        (to_rgba(image) - frame.pixels.astype(float)).reshape(50, 4, 75, 4, 4) for image in images
     ]
     assert sizes[0] > 1.05 * sizes[1] > 1.05**2 * sizes[2]
     assert np.square(errors[0].mean((1, 3))).mean() < np.square(errors[2].mean((1, 3))).mean()

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -183,13 +181,3 @@ def test_a_file_wins_over_a_built_in_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("gameboy").write_text(TEXTS["hex"])
     assert read_palette("gameboy") == COLORS
-
-
-def test_a_text_palette_loads_no_large_library(tmp_path):
-    (tmp_path / "names.txt").write_text("black\nred\n")
-    script = (
-        "import sys; from kquant.formats.palettes.files import read_palette;"
-        "read_palette(sys.argv[1]); print({'PIL', 'tinycss2', 'numpy'} & set(sys.modules))"
-    )
-    command = [sys.executable, "-c", script, tmp_path / "names.txt"]
-    assert subprocess.check_output(command, text=True) == "set()\n"

@@ -1,0 +1,93 @@
+"""Gives each frame of a GIF the global palette, or one of its own where that repays its bytes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kquant.engine.animation.params import AnimationParams
+from kquant.engine.color.exact import distinct, first_colors
+from kquant.engine.images import NO_COLORS, OPAQUE, Bytes, pack
+from kquant.engine.palette.fitting import Palette, fit_palette, flatness, mapping_error
+from kquant.engine.palette.histogram import Histogram, sample_histogram
+from kquant.engine.rate_control import LEAST_SCENE_PRICE
+from kquant.types import MAX_COLORS
+
+_MOST_COLORS = MAX_COLORS - 1  # one index leaves pixels as they are
+_BLACK = np.array([[0, 0, 0, OPAQUE]], np.uint8)
+_FLAT_SHARE = 0.01  # of the pixels drawn, for a colour to count as a flat area
+_NEARLY_ALL = 0.85
+_CODES_AN_ENTRY = 24 / 11  # an entry of a colour table has 24 bits, and an LZW code about 11
+_TABLE_WORTH = 3  # how much a palette's error counts against the bytes of a new one
+# A local palette is refitted when its error has grown by this factor, or after so many frames.
+_STALENESS, _LONGEST_USE = 1.12, 12
+
+
+class ScenePalettes:
+    """Chooses a palette for one frame after another, and tells whether it is the global one.
+
+    The global palette takes the colours of the first frames, and only ever grows, so earlier
+    frames stay right. Pixels that are given to its methods are 0 where nothing is drawn.
+    """
+
+    def __init__(self, params: AnimationParams, is_default: bool) -> None:
+        # A target trades the exactness of drawings for bytes, until it has bytes to spare.
+        self.keeps_drawings = is_default or params.engine.price <= LEAST_SCENE_PRICE
+        self._code_price, engine = params.code_price, params.engine
+        # There is a fit every few frames, so each is quick.
+        sample, iterations = engine.sample // 4, engine.iterations // 2 + 1
+        self._engine = replace(engine, sample=sample, spare_centers=0, iterations=iterations)
+        self._global = self._local = NO_COLORS
+        self._local_error, self._local_uses = 0.0, 0
+
+    def exactly(self, pixels: Bytes) -> tuple[Palette, bool] | None:
+        """Returns a palette with all the colours of `pixels`, or None if they have too many."""
+        colors = first_colors(pixels, _MOST_COLORS + 2)
+        colors = colors[colors[:, 3] > 0]
+        if len(colors) > self._engine.k:
+            return None
+        grown = distinct(self._global, colors if len(colors) or len(self._global) else _BLACK)
+        if is_global := len(grown) <= _MOST_COLORS:
+            colors = self._global = grown
+        return Palette(colors, colors), is_global
+
+    def choose(self, pixels: Bytes, activity: Bytes) -> tuple[Palette, bool]:
+        """Returns the palette that serves `pixels` best for its bytes."""
+        exact = self.exactly(pixels)
+        if exact and not pack(pixels).any():
+            return exact
+        histogram = sample_histogram(pixels, activity, self._engine.sample, self._engine.seed, 1)
+        histogram = histogram._replace(transparent_count=0)
+        colors, error, is_global = (
+            (exact[0].colors, 0.0, exact[1]) if exact else self._fitted(histogram)
+        )
+        is_flat = histogram.flat_counts >= _FLAT_SHARE * histogram.counts.sum()
+        flat = histogram.colors[is_flat] if flatness(histogram).visible > 0.5 else NO_COLORS
+        return Palette(colors, NO_COLORS, flat, error), is_global
+
+    def _fitted(self, histogram: Histogram) -> tuple[Bytes, float, bool]:
+        """Returns colours, their mean squared error, and whether they are the global ones."""
+        engine = self._engine
+
+        def error_of(colors: Bytes) -> float:
+            return mapping_error(histogram, colors, engine.space) if len(colors) else np.inf
+
+        def fit(k: int) -> Bytes:
+            return fit_palette(histogram, NO_COLORS, replace(engine, k=k)).palette.colors
+
+        room = min(_MOST_COLORS - len(self._global), engine.k)
+        if room >= _NEARLY_ALL * engine.k and len(self._global) < engine.k / 2:
+            self._global = distinct(self._global, fit(room))
+            return self._global, error_of(self._global), True
+        global_error = error_of(self._global)
+        table_price = _CODES_AN_ENTRY * engine.k * self._code_price
+        least_gain = table_price / (_TABLE_WORTH * histogram.counts.sum())
+        if global_error <= least_gain:
+            return self._global, global_error, True
+        error = error_of(self._local)
+        self._local_uses += 1
+        if error > _STALENESS * self._local_error or self._local_uses > _LONGEST_USE:
+            self._local, self._local_uses = distinct(fit(engine.k)), 0
+            error = self._local_error = error_of(self._local)
+        if global_error - error <= least_gain:
+            return self._global, global_error, True
+        return self._local, error, False

@@ -1,0 +1,123 @@
+"""Changes a clip as the options ask, before a palette is fitted: frames in, frames out."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from kquant.engine.images import OPAQUE, Bytes
+from kquant.errors import KquantError
+from kquant.formats.clip import Clip, Frame
+from kquant.formats.color.profiles import open_profile
+from kquant.formats.frames.pacing import at_gif_pace, at_rate
+from kquant.formats.normalize import in_srgb
+from kquant.formats.pixels import has_transparency
+from kquant.formats.registry import default_format
+from kquant.formats.timing import shown_duration
+from kquant.operations.pipeline.resizing import resized
+from kquant.options import Options
+from kquant.runtime.bands import chunks
+from kquant.types import Color
+
+_IN_EVERY_PROFILE = ((0, 0, 0), (255, 255, 255))
+
+
+def with_format(options: Options, clip: Clip) -> Options:
+    """Fills in the output format where the user has named none."""
+    return replace(options, format=options.format or default_format(clip.format, clip.length))
+
+
+def edited(clip: Clip, options: Options) -> Clip:
+    """Returns the clip that results are compared with, or raises if the format cannot hold it.
+
+    An edit that changes anything also drops what described the stored file, its `data` and
+    `color_table`, so that the source cannot stand in for the output.
+    """
+    for edit in (_looped, _paced, _converted, resized, _flattened):
+        clip = edit(clip, options)
+    format = options.output_format
+    format.check_fits(clip.width, clip.height, clip.length)
+    if options.bits:
+        format.check_bits(options.bits)
+    if options.alpha == "data" and format.alpha != "soft":
+        raise KquantError(f"--alpha data needs all levels of alpha, which {format.name} lacks")
+    if options.alpha == "data" and not clip.is_still:
+        raise KquantError("--alpha data takes still images")
+    if options.panel and _has_holes(clip):
+        raise KquantError("it has transparency, which no ink shows; give --background")
+    if format.alpha == "none" and not options.color_key and _has_holes(clip):
+        raise KquantError(
+            f"it has transparency, which {format.name} lacks; give --background or --color-key"
+        )
+    return clip
+
+
+def hard_edged(pixels: Bytes) -> Bytes:
+    """Makes every pixel opaque or clear, whichever is nearer."""
+    if not has_transparency(pixels):
+        return pixels
+    row = pixels.reshape(-1, 4).copy()
+    for chunk in chunks(len(row)):
+        part = row[chunk]
+        part[:] = part * (part[:, 3:] > OPAQUE // 2)
+        part[:, 3] = (part[:, 3] > 0) * OPAQUE
+    return row.reshape(pixels.shape)
+
+
+def _has_holes(clip: Clip) -> bool:
+    return any(frame.pixels[..., 3].min() <= OPAQUE // 2 for frame in clip.frames())
+
+
+def _looped(clip: Clip, options: Options) -> Clip:
+    if options.loop is None or options.loop == clip.metadata.plays:
+        return clip
+    return replace(clip, metadata=replace(clip.metadata, plays=options.loop), data=None)
+
+
+def _paced(clip: Clip, options: Options) -> Clip:
+    """An animation that stays in its format, at its own rate, keeps the durations that it has."""
+    if clip.is_still or (options.fps is None and clip.format == options.output_format.name):
+        return clip
+    return clip.with_frames(partial(_paced_frames, clip, options), data=None)
+
+
+def _paced_frames(clip: Clip, options: Options) -> Iterator[Frame]:
+    frames: Iterator[Frame] = (
+        replace(frame, duration=shown_duration(frame.duration or 0, clip.format))
+        for frame in clip.frames()
+    )
+    frames = at_rate(frames, options.fps) if options.fps else frames
+    return at_gif_pace(frames) if options.output_format.name == "gif" else frames
+
+
+def _converted(clip: Clip, options: Options) -> Clip:
+    """Colours that the user gives are sRGB, so with them a kept profile is converted after all."""
+    given = [*(pin.color for pin in options.pin), options.background, options.color_key]
+    has_colors = any(color and color[:3] not in _IN_EVERY_PROFILE for color in given)
+    # A shared palette was fitted to the stored values.
+    if options.shared_palette or (options.palette is None and not has_colors):
+        return clip
+    profile = open_profile(clip.metadata.icc_profile, is_grey=False)
+    if profile is None or profile.is_srgb:
+        return clip
+    metadata = replace(clip.metadata, icc_profile=None)
+    return clip.with_pixels(partial(in_srgb, profile=profile), metadata=metadata)
+
+
+def _flattened(clip: Clip, options: Options) -> Clip:
+    # A video is not read through once more only to learn that it is opaque.
+    if options.background is None or ((clip.is_still or clip.format) and not clip.has_alpha):
+        return clip
+    return clip.with_pixels(partial(_over, background=options.background))
+
+
+def _over(frame: Frame, background: Color) -> Frame:
+    if not frame.has_alpha:
+        return frame
+    row = frame.pixels.reshape(-1, 4).copy()
+    for chunk in chunks(len(row)):
+        alpha = row[chunk, 3:].astype(np.int32)
+        row[chunk] = (row[chunk] * alpha + background * (OPAQUE - alpha) + 127) // OPAQUE
+    row[:, 3] = OPAQUE
+    return replace(frame, pixels=row.reshape(frame.pixels.shape))

@@ -1,0 +1,264 @@
+"""Where the palette comes from: the user, one fit for the whole file, or a fit for each scene.
+
+A policy takes an edited clip through the middle of the pipeline: it finds the palette and dithers
+the frames to it. The two that fit their palettes are also encoders for the search.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Self
+
+from kquant.engine.analysis import Analysis
+from kquant.engine.animation.canvas import dither_frames
+from kquant.engine.animation.palettes import ScenePalettes
+from kquant.engine.animation.params import animation_params
+from kquant.engine.color.exact import distinct, index_exactly
+from kquant.engine.color.inks import adapted, with_inks
+from kquant.engine.data_channels import fit_channels, map_channels
+from kquant.engine.images import OPAQUE, Bytes, IndexedImage
+from kquant.engine.palette.fitting import Palette
+from kquant.engine.palette.k_curve import colors_at_knee
+from kquant.engine.params import EngineParams, params_for
+from kquant.engine.patches import OutputFrame
+from kquant.engine.quantizer import adopt_palette, exact_colors, fit_common_palette, quantize_still
+from kquant.engine.rate_control import Scale, Setting, color_scale, scene_scale
+from kquant.engine.remap import remap
+from kquant.engine.two_tone import threshold_for
+from kquant.errors import KquantError
+from kquant.formats.clip import HIDDEN_COLOR, Clip
+from kquant.operations.pipeline.edits import hard_edged
+from kquant.operations.pipeline.encoding import Encoding, Render, frame_by_frame, stand_in
+from kquant.operations.pipeline.entries import (
+    as_array,
+    pins_of,
+    placed,
+    promises_entries,
+    with_key_entry,
+    with_pins_placed,
+    with_transparent_entry,
+)
+from kquant.operations.pipeline.own_entries import own_entries
+from kquant.options import Options
+from kquant.types import MAX_COLORS
+
+_PART_SAMPLE = 10_000
+
+
+def policy_for(source: Clip, options: Options) -> "PalettePolicy":
+    """Chooses the policy. Palettes follow the scene only where one palette would lose colours."""
+    if options.alpha == "data":
+        return DataPalette(source, options)
+    if options.palette is not None:
+        return GivenPalette(source, options)
+    fitted = FittedPalette(source, options)
+    is_fixed = options.k or options.color_depth or options.needs_one_palette
+    if source.is_still or options.output_format.name != "gif":
+        return fitted
+    if is_fixed or promises_entries(options) or len(fitted.analysis.some_colors) <= MAX_COLORS:
+        return fitted
+    return PalettesByScene(source, options)
+
+
+@dataclass(frozen=True)
+class PalettePolicy(ABC):
+    source: Clip
+    options: Options
+
+    @abstractmethod
+    def encode(self) -> Encoding:
+        """Encodes the clip as the options say."""
+
+    def prepared(self, pixels: Bytes) -> Bytes:
+        """Returns a frame as the palette is to show it: with alpha cut, unless it can be soft."""
+        options = self.options
+        is_soft = options.alpha == options.output_format.alpha == "soft" and not options.color_key
+        return pixels if is_soft else hard_edged(pixels)
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        # Of a copy, or the two would keep each other, and the frames, in memory.
+        return Analysis(
+            replace(self)._frames, self.source.length, self.params(self.options.max_colors)
+        )
+
+    def params(self, k: int, price: float | None = None) -> EngineParams:
+        """Returns the engine's parameters for `k` colours. Only a search gives a `price`."""
+        source = self.source
+        # A search does not take an icon's parameters, which have too little price to move.
+        pixels = source.width * source.height if source.is_still and price is None else math.inf
+        bit_model = self.options.output_format.bit_model
+        return params_for(self.options, k, pixels, bit_model, 1 if price is None else price)
+
+    def on_part(self, part: Clip) -> Self:
+        """Returns the same policy for a part of the clip, on which it is to be quick."""
+        sample = min(self.analysis.params.sample, _PART_SAMPLE)
+        return replace(self, source=part, options=replace(self.options, sample=sample))
+
+    def _frames(self) -> Iterator[Bytes]:
+        return (self.prepared(frame.pixels) for frame in self.source.frames())
+
+    def _each_frame(self, convert: Callable[[Bytes], IndexedImage]) -> Render:
+        return frame_by_frame(lambda pixels: convert(self.prepared(pixels)))
+
+    def _dithering(
+        self, palette: Palette | None, params: EngineParams, is_default: bool = True
+    ) -> Render:
+        """Dithers to `palette`, or to those that follow the scene if there is none."""
+        if self.source.is_still and palette is not None:
+            return frame_by_frame(lambda _: remap(self.analysis, palette, params))
+        pixels = self.source.width * self.source.height
+        settings = animation_params(params, pixels, palette.error if palette else None)
+        palettes = palette or ScenePalettes(settings, is_default)
+        return lambda frames: dither_frames(
+            map(self.prepared, frames), palettes, settings, self.options.jobs
+        )
+
+
+class GivenPalette(PalettePolicy):
+    """The colours of `--palette`, or those that a batch shares, in their order."""
+
+    def encode(self) -> Encoding:
+        options, colors = self.options, self._colors
+        if len(colors) > MAX_COLORS:
+            raise KquantError("the palette has no room for --color-key")
+        options.output_format.check_entries(colors, "--palette")
+        histogram = self.analysis.histogram
+        if histogram.transparent_count and not options.shared_palette:
+            colors = with_transparent_entry(colors)
+        params = self.params(len(colors))
+        palette, mixing = adopt_palette(histogram, colors, params, options.shared_palette)
+        render = self._dithering(palette, mixing)
+        may_threshold = palette.is_sparse and params.dither == "auto"
+        if may_threshold and (threshold := threshold_for(self.analysis, colors)):
+            render = self._each_frame(threshold)
+        if options.panel and options.panel.seen:
+            render = partial(_as_seen, render, as_array(options.panel.seen))
+        return Encoding(self.source, options, render)
+
+    def prepared(self, pixels: Bytes) -> Bytes:
+        if not (self._colors[:, 3] % OPAQUE).any():
+            pixels = hard_edged(pixels)
+        if (panel := self.options.panel) and panel.seen:
+            return with_inks(pixels, as_array(panel), self._colors)
+        return pixels
+
+    @cached_property
+    def _colors(self) -> Bytes:
+        """The entries that the dither mixes."""
+        if (panel := self.options.panel) and panel.seen:
+            return adapted(as_array(panel.seen))
+        return with_key_entry(self.options.palette or (), self.options.color_key)
+
+
+def _as_seen(render: Render, seen: Bytes, frames: Iterator[Bytes]) -> Iterator[OutputFrame]:
+    return (OutputFrame(replace(frame.indexed, palette=seen)) for frame in render(frames))
+
+
+class DataPalette(PalettePolicy):
+    """For `--alpha data`: four channels that count alike, with no dither."""
+
+    def encode(self) -> Encoding:
+        options, pixels = self.options, self.source.first.pixels
+        colors = as_array(options.palette or ())
+        if options.palette is None:
+            textbook = params_for(replace(options, space="rgb", dither="none"), options.max_colors)
+            colors = fit_channels(pixels, pins_of(options), textbook)
+        image = with_pins_placed(map_channels(pixels, colors), options)
+        return Encoding(self.source, options, frame_by_frame(lambda _: image))
+
+
+class FittedPalette(PalettePolicy):
+    """One palette for the whole file: the clip's own colours if they fit, and else k-means."""
+
+    def encode(self, setting: Setting | None = None) -> Encoding:
+        """Encodes the clip at a `setting` of the search, or else as the options say."""
+        return self.with_colors(*setting) if setting else self.with_colors(self.k)
+
+    def with_colors(self, k: int, price: float | None = None) -> Encoding:
+        options, analysis, params = self.options, self.analysis, self.params(k, price)
+        if (colors := exact_colors(analysis.some_colors, self._pins, params)) is not None:
+            return self._exactly(colors, params.k)
+        if self.source.is_still:
+            image, fit = quantize_still(analysis, self._pins, params)
+            render = frame_by_frame(lambda _: with_pins_placed(image, options))
+        else:
+            histogram, some_colors = analysis.histogram, analysis.some_colors
+            palette, fit = fit_common_palette(histogram, some_colors, self._pins, params)
+            palette = palette._replace(colors=placed(palette.colors, options)[0])
+            render = self._dithering(palette, params)
+        return Encoding(self.source, options, render, fit=fit)
+
+    @cached_property
+    def k(self) -> int:
+        """The most colours, which for `-k auto` are those at the knee of the clip's curve."""
+        options, analysis = self.options, self.analysis
+        if options.k != "auto":
+            return options.max_colors
+        params, pins = params_for(options, options.max_colors), len(self._pins)
+        return colors_at_knee(analysis.histogram, analysis.some_colors, options.ks, pins, params)
+
+    def lossless(self) -> Encoding | None:
+        colors = exact_colors(self.analysis.some_colors, self._pins, self.params(self.k))
+        return None if colors is None else self._exactly(colors, self.k)
+
+    def scale(self) -> Scale | None:
+        options, colors = self.options, distinct(self._pins, self.analysis.some_colors)
+        has_alpha = not options.color_key and self.source.has_alpha
+        # One colour would be no picture.
+        fewest, most = max(2, len(self._pins) + has_alpha + 1), options.max_colors
+        if len(colors) <= most and not options.color_depth:
+            most = len(colors) - 1
+            if most < fewest:
+                return None
+        params = self.params(most, 1)
+        return color_scale(
+            min(fewest, most), most, params.dither == "auto" and params.rd_lambda > 0
+        )
+
+    @cached_property
+    def _pins(self) -> Bytes:
+        self.options.output_format.check_entries(pins := pins_of(self.options), "--pin")
+        return pins
+
+    def _exactly(self, colors: Bytes, k: int) -> Encoding:
+        source, options = self.source, self.options
+        in_order = self._each_frame(partial(index_exactly, palette=placed(colors, options)[0]))
+        as_stored = None if promises_entries(options) else own_entries(source, colors, k)
+        if as_stored and self._holds(as_stored(source.first.pixels).palette):
+            if source.first.indices is not None:  # its clear entries keep their colour
+                losses = tuple(loss for loss in source.first.losses if loss != HIDDEN_COLOR)
+                source = source.with_frames(partial(iter, [replace(source.first, losses=losses)]))
+            kept = Encoding(source, options, frame_by_frame(as_stored), is_exact=True)
+            limit = options.max_size
+            if not (limit and len(kept.data) > limit.in_bytes(source.file_size)):
+                return kept
+        return Encoding(self.source, options, in_order, is_exact=True)
+
+    def _holds(self, palette: Bytes) -> bool:
+        """Tells whether the output can have these entries as they are."""
+        is_cut = self.options.alpha == "hard" and (palette[:, 3] % OPAQUE).any()
+        return not is_cut and self.options.output_format.holds(palette)
+
+
+class PalettesByScene(PalettePolicy):
+    """For an animated GIF, whose frames can each have a palette of their own."""
+
+    def encode(self, setting: Setting | None = None) -> Encoding:
+        """Encodes the clip at a `setting` of the search, or else as the options say."""
+        level, price = setting or self.scale().setting_at(0)
+        params = replace(self.params(MAX_COLORS, price), k=level)
+        encoding = Encoding(self.source, self.options, self._dithering(None, params, not setting))
+        stored = None if setting else stand_in(self.source, self.options)
+        return (stored and len(stored) < len(encoding.data) and self.lossless()) or encoding
+
+    def lossless(self) -> Encoding | None:
+        """A GIF that already plays as asked may be packed better than we can pack it."""
+        if (data := stand_in(self.source, self.options)) is None:
+            return None
+        return Encoding(self.source, self.options, frame_by_frame(lambda same: same), data=data)
+
+    def scale(self) -> Scale:
+        return scene_scale(self.options.quality.most if self.options.quality else None)

@@ -1,0 +1,253 @@
+"""The search for `--quality` and `--max-size`, which tries the settings of any encoder."""
+
+import math
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from kquant.engine.analysis import Analysis
+from kquant.engine.metrics.ssimulacra2 import score
+from kquant.engine.rate_control import BEST_PRICE, Scale, Setting
+from kquant.engine.sampling import sample_strips
+from kquant.errors import OverBudgetError, QualityNotReachedError
+from kquant.formats.clip import Clip, Frame
+from kquant.operations.pipeline.encoding import Encoding
+from kquant.options import Options
+from kquant.text import counted
+
+# A still image is first searched in strips: a quarter of a small one, a twentieth of a large one.
+_LEAST_STRIP_PIXELS, _ENOUGH_STRIP_PIXELS = 80_000, 400_000
+_STRIP_ROWS_SCORED = 64
+_TRIALS = {"fast": 3, "default": 6, "max": 9}
+_PRICE_TRIALS = {"fast": 2, "default": 3, "max": 5}
+_LEAST_USE = 0.96  # of a budget
+_PRICE_STEP = 0.45  # what half the price is worth, in steps of the position
+_SCORE_WINDOW, _MOST_POINTS_OVER = 0.05, 1.2  # the first is a log: half a point at 90
+_FAR_TOO_GOOD = 3  # as a miss: twice the window
+_BISECTIONS = 2
+_LOSSLESS = Setting(sys.maxsize)
+
+
+class Encoder(Protocol):
+    """Writes one clip at any setting, and knows its settings from small to good.
+
+    Nothing here depends on a palette: for a format such as JPEG, a setting's level is the codec's
+    own quality number.
+    """
+
+    @property
+    def source(self) -> Clip: ...
+
+    @property
+    def options(self) -> Options: ...
+
+    @property
+    def analysis(self) -> Analysis:
+        """Its `key_frames` are what results are scored against."""
+
+    def lossless(self) -> Encoding | None:
+        """Encodes the clip without loss, if that is possible."""
+
+    def scale(self) -> Scale | None:
+        """Returns the lossy settings, if there are any."""
+
+    def encode(self, setting: Setting) -> Encoding: ...
+
+    def on_part(self, part: Clip) -> "Encoder":
+        """Returns the same encoder for some strips of a still image."""
+
+
+class Trial(NamedTuple):
+    setting: Setting
+    encoding: Encoding
+    score: float | None  # None for a file that is over the budget
+
+
+def meet_target(encoder: Encoder) -> Trial:
+    """Finds the smallest file that has the `--quality`, or the best one within the `--max-size`.
+
+    The one measure of looks is `score_of`. Its log distance from 100, like the log of the size, is
+    close to a straight line along an encoder's scale, so secants reach the target in a few trials.
+    A still image is first searched in strips, which gives a start that is cheap and near. A last
+    few trials move the price of a bit alone, because that has no steps.
+    """
+    search, quality = _Search(encoder), encoder.options.quality
+    if lossless := encoder.lossless():
+        search.add(_LOSSLESS, lossless)
+    if (quality or not search.is_met) and (scale := encoder.scale()):
+        _run(search, scale)
+    best = search.best
+    if search.is_met:
+        return best
+    if not quality:
+        raise OverBudgetError(
+            f"nothing fits in {search.budget:,} bytes; "
+            f"the smallest result has {len(best.encoding.data):,}"
+        )
+    if quality.least and (best.score or 0) < quality.least:
+        palette = best.encoding.palette
+        reach = "it reaches" if palette is None else f"{counted(len(palette), 'colour')} reach"
+        raise QualityNotReachedError(f"{reach} a quality of {best.score}, below {quality.least:g}")
+    return best
+
+
+def score_of(encoding: Encoding, analysis: Analysis) -> float:
+    """Returns the mean SSIMULACRA2 of the key frames, rounded down. Only an exact file gets 100."""
+    if encoding.is_exact or encoding.psnr is None:
+        return 100
+    sources, jobs = analysis.key_frames, encoding.options.jobs
+    shown = enumerate(encoding.images())
+    scores = [score(sources[number], image, jobs) for number, image in shown if number in sources]
+    return math.floor(10 * min(float(np.mean(scores)), 99.9)) / 10
+
+
+@dataclass
+class _Search:
+    """The trials of one encoder. Only the best one's file is kept."""
+
+    encoder: Encoder
+    factor: float = 1  # how many times larger the whole image is than this part of it
+    # By setting. A miss rises with the size and the score, and is from -1 to 1 on target.
+    misses: dict[Setting, float] = field(default_factory=dict)
+    is_met: bool = False
+    _best: tuple[tuple[bool, float], Trial] | None = None
+
+    def __post_init__(self) -> None:
+        quality, size = self.encoder.options.quality, self.encoder.options.max_size
+        self.budget = size.in_bytes(self.encoder.source.file_size) if size else 0
+        self.is_size = quality is None
+        if quality:
+            self.window = min(_SCORE_WINDOW, _MOST_POINTS_OVER / (101 - quality.most))
+            self._least = _log_score(quality.most)
+        else:
+            self.window = -math.log(_LEAST_USE)
+            self._least = math.log(max(self.budget, 1)) - self.window
+
+    @property
+    def best(self) -> Trial:
+        """The best-looking that fits, or the smallest that looks good enough; else the nearest."""
+        assert self._best is not None
+        return self._best[1]
+
+    def miss(self, setting: Setting) -> float:
+        if setting not in self.misses:
+            self.add(setting, self.encoder.encode(setting))
+        return self.misses[setting]
+
+    def add(self, setting: Setting, encoding: Encoding) -> None:
+        is_whole, points = self.factor == 1, None
+        if self.is_size:
+            size, table = (
+                len(encoding.data),
+                0 if encoding.palette is None else len(encoding.palette),
+            )
+            value = math.log(size + (self.factor - 1) * max(size - 3 * table, 0))
+            if is_met := is_whole and size <= self.budget:
+                points = score_of(encoding, self.encoder.analysis)
+        else:
+            points = score_of(encoding, self.encoder.analysis)
+            value = _log_score(points)
+            is_met = is_whole and value >= self._least
+        self.misses[setting] = miss = 2 * (value - self._least) / self.window - 1
+        merit = -abs(miss)
+        if is_met:
+            merit = (points or 0) if self.is_size else -len(encoding.data)
+        if self._best is None or (is_met, merit) > self._best[0]:
+            self._best, self.is_met = ((is_met, merit), Trial(setting, encoding, points)), is_met
+
+
+def _log_score(points: float) -> float:
+    return -math.log(101 - points)
+
+
+def _run(search: _Search, scale: Scale) -> None:
+    usual_slope = 2 / search.window * (scale.size_slope if search.is_size else scale.score_slope)
+    start, slope, ends = scale.start, usual_slope, (scale.low, scale.high)
+
+    def along(part: _Search) -> Callable[[float], float]:
+        return lambda position: part.miss(scale.setting_at(position))
+
+    if strips := _on_strips(search):
+        start, slope = _find_zero(along(strips), start, slope, min(round(strips.factor), 6), ends)
+    effort = search.encoder.options.effort
+    position, _ = _find_zero(along(search), start, slope, _TRIALS[effort], ends)
+
+    # Steps that double go on to the safe side, if no trial has been there.
+    end, step = (scale.low, -0.25) if search.is_size else (scale.high, 0.25)
+    while not search.is_met and scale.setting_at(end) not in search.misses:
+        position, step = min(max(position + step, scale.low), scale.high), 2 * step
+        along(search)(position)
+
+    def move_price(first: Setting, halvings: tuple[int, int]) -> None:
+        def miss(count: float) -> float:
+            return search.miss(first._replace(price=first.price / 2**count))
+
+        _find_zero(miss, 0, _PRICE_STEP * usual_slope, _PRICE_TRIALS[effort], halvings)
+
+    best = search.best.setting
+    if not best.price:
+        return
+    if not search.is_size and search.misses[best] > 1:
+        # Another level is another palette, whose score is partly luck. The price moves it smoothly.
+        move_price(best, (-3, 0))
+    elif search.is_size and search.misses[best] < -1:
+        # One colour more can cost half as much again. Between the two lie finer dither, and that
+        # colour at a steep price.
+        move_price(best, (0, 4))
+        has_more = best.level < scale.setting_at(scale.high).level
+        if has_more and search.misses[search.best.setting] < -1:
+            move_price(Setting(best.level + 1, BEST_PRICE), (-7, -1))
+    for _ in range(_BISECTIONS):
+        _bisect_price(search)
+
+
+def _bisect_price(search: _Search) -> None:
+    """Noise can keep every secant on the failing side, which leaves the best trial far from it."""
+    best, side = search.best.setting, -1 if search.is_size else 1
+    prices = [tried.price for tried in search.misses if tried.level == best.level]
+    beyond = [price for price in prices if side * (price - best.price) > 0]
+    if beyond and side * search.misses[best] > (1 if search.is_size else _FAR_TOO_GOOD):
+        nearest = min(beyond, key=lambda price: side * price)
+        search.miss(best._replace(price=math.sqrt(best.price * nearest)))
+
+
+def _on_strips(search: _Search) -> _Search | None:
+    source = search.encoder.source
+    count = source.width * source.height
+    pixels = max(min(count // 4, _ENOUGH_STRIP_PIXELS), count // 20, _LEAST_STRIP_PIXELS)
+    rows = None if search.is_size else _STRIP_ROWS_SCORED
+    strips = sample_strips(source.first.pixels, pixels, rows)
+    if not source.is_still or (factor := source.height / len(strips)) < 2:
+        return None
+    return _Search(search.encoder.on_part(source.with_pixels(lambda _: Frame(strips))), factor)
+
+
+def _find_zero(
+    miss: Callable[[float], float],
+    start: float,
+    slope: float,
+    trials: int,
+    ends: tuple[float, float],
+) -> tuple[float, float]:
+    """Seeks a zero of `miss`, which rises at about `slope`, by secants within a bracket.
+
+    It stops at a miss within ±1, and returns the best next guess and the slope last seen.
+    """
+    below, above = None, None
+    position, previous = min(max(start, ends[0]), ends[1]), None
+    for _ in range(trials):
+        value = miss(position)
+        if previous and abs(position - previous[0]) > 0.1:
+            seen = (value - previous[1]) / (position - previous[0])
+            slope = min(max(seen, slope / 4), slope * 4)
+        previous = position, value
+        below, above = (position, above) if value < 0 else (below, position)
+        position = min(max(position - value / slope, ends[0]), ends[1])
+        if abs(value) <= 1 or position == previous[0]:
+            break
+        if below is not None and above is not None and not below < position < above:
+            position = (below + above) / 2
+    return position, slope
