@@ -13,15 +13,15 @@ from kquant.runtime.bands import chunks, small_bands
 
 
 def fit_channels(pixels: Bytes, pins: Bytes, params: EngineParams) -> Bytes:
-    """The k entries with the least squared error."""
+    """Returns the `params.k` entries, `pins` among them, with the least squared error in RGBA."""
     spares = first_colors(pixels, params.k + 1)
     colors = distinct(pins, spares)
     if len(colors) > params.k:
-        words = pack(pixels).ravel()
-        if len(words) > params.sample:
-            words = np.random.default_rng(params.seed).choice(words, params.sample)
-        words, counts = np.unique(np.append(words, pack(spares)), return_counts=True)
-        points, weights = unpack(words).astype(np.float32), counts.astype(np.float64)
+        packed = pack(pixels).ravel()
+        if len(packed) > params.sample:
+            packed = np.random.default_rng(params.seed).choice(packed, params.sample)
+        packed, counts = np.unique(np.append(packed, pack(spares)), return_counts=True)
+        points, weights = unpack(packed).astype(np.float32), counts.astype(np.float64)
         fit = cluster(points, weights, min(params.k, len(points)), params)
         if len(pins):
             masses = np.append(np.zeros(len(pins)), fit.masses(weights))

@@ -4,13 +4,10 @@ Pixels are RGBA bytes of shape (height, width, 4), and a list of colours has the
 """
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
-
-# As numpy.typing.NDArray, whose import would add to every start.
-_Scalar = TypeVar("_Scalar", bound=np.generic)
-NDArray: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[_Scalar]]
+from numpy.typing import NDArray as NDArray
 
 Bytes = NDArray[np.uint8]
 Floats = NDArray[np.float32]
@@ -54,6 +51,6 @@ def pack(rgba: Bytes) -> Words:
     return np.ascontiguousarray(rgba).view(np.uint32)[..., 0]
 
 
-def unpack(words: Words) -> Bytes:
+def unpack(packed: Words) -> Bytes:
     """Undoes `pack`."""
-    return np.ascontiguousarray(words)[..., None].view(np.uint8)
+    return np.ascontiguousarray(packed)[..., None].view(np.uint8)

@@ -9,7 +9,10 @@ from kquant.types import BitModel, ColorDepth, Effort, Space
 
 
 class HvsFilter(NamedTuple):
-    """How visible a pattern of error is: a centre tap plus a narrow and a wide blur."""
+    """A filter for the human visual system (HVS), which says how visible a pattern of error is.
+
+    It is a centre tap plus a narrow and a wide Gaussian blur, whose sigmas are in pixels.
+    """
 
     light_tap: float
     chroma_tap: float
@@ -24,7 +27,7 @@ class HvsFilter(NamedTuple):
     blue_speck: float
 
     def weakened(self, strength: float) -> "HvsFilter":
-        """The more a pixel's own error counts, the less dither pays."""
+        """Returns a filter that dithers less, because a pixel's own error counts for more."""
         extra = 1 / max(strength, 0.01) ** 1.5 - 1
         return self._replace(
             light_tap=self.light_tap + extra / 8, chroma_tap=self.chroma_tap + extra / 8
@@ -37,7 +40,7 @@ class ErrorModel(NamedTuple):
     light: float  # the share of error in lightness that diffusion passes on
     chroma: float
     across: float  # the share of that which goes to the right
-    calm: float  # how fast diffusion fades in texture
+    texture_fade: float  # how fast diffusion fades in texture
     mixable: float  # the distance to the nearest entry, in RMS errors, at which it has halved
     speck: float  # the weight of the fourth power of an error in hue
     streak: float  # the weight of the error's running means, along rows and down columns
@@ -53,30 +56,30 @@ class ErrorModel(NamedTuple):
     flat_discount: float  # off that price in a drawing
 
 
-class Need(NamedTuple):
-    """Which pixels the palette is fitted to most."""
+class ColorWeighting(NamedTuple):
+    """The factors by which a colour of the histogram weighs in k-means."""
 
-    masking: float  # how fast the need falls in texture
+    masking: float  # how fast the weight falls in texture
     smooth: float  # how much more it is where there is no grain
     soft: float  # and more again in a shadow
     rarity: float  # how much more rare colours count
     translucent: float = 1  # the factor on every colour that is not opaque
 
-    def among(self, k: int) -> "Need":
-        """Very few entries cannot avoid bands, and a shadow must leave some for the text."""
+    def among(self, k: int) -> "ColorWeighting":
+        """Adapts the factors to `k` entries. Very few cannot hide bands, and text needs them."""
         share = min(max(k / 8 - 1, 0), 1)
         return self._replace(
             smooth=share * self.smooth, soft=share * self.soft, translucent=min(k / 16, 1) ** 3
         )
 
 
-class Search(NamedTuple):
-    """How hard the parse looks for matches."""
+class MatchSearch(NamedTuple):
+    """How hard the lossy deflate parse looks for earlier bytes to copy."""
 
     row_pairs: int
     hashes: tuple[tuple[int, int], ...]  # each: classes of entries, and the pixels that it covers
     give_up: int  # the bits by which a match may trail the best
-    hurry: int  # the favour shown to paths that are further on, in 64ths of the usual cost
+    greediness: int  # the favour shown to paths that are further on, in 64ths of the usual cost
 
 
 # Between 16 and 256 colours, the numbers are interpolated.
@@ -86,7 +89,7 @@ _MODEL_FOR_FEW = ErrorModel(
     light=0.86,
     chroma=0.4,
     across=0.43,
-    calm=0.1,
+    texture_fade=0.1,
     mixable=6,
     speck=13,
     streak=2.2,
@@ -105,7 +108,7 @@ _MODEL_FOR_MANY = ErrorModel(
     light=0.62,
     chroma=0.35,
     across=0.43,
-    calm=0.05,
+    texture_fade=0.05,
     mixable=10,
     speck=0,
     streak=1.8,
@@ -120,7 +123,10 @@ _MODEL_FOR_MANY = ErrorModel(
     exponent=0.9,
     flat_discount=0.5,
 )
-_NEED_FOR_FEW, _NEED_FOR_MANY = Need(1.6, 2, 2, 0.2), Need(1.5, 1.25, 60, 0.25)
+_WEIGHTING_FOR_FEW, _WEIGHTING_FOR_MANY = (
+    ColorWeighting(1.6, 2, 2, 0.2),
+    ColorWeighting(1.5, 1.25, 60, 0.25),
+)
 # Up to this many colours, entries differ so much that runs of one entry show as streaks.
 _MOST_COLORS_THAT_STREAK = 64
 # With fewer bits a pixel, the rows above hold nearly every pattern that a hash would find.
@@ -128,20 +134,20 @@ _MOST_COLORS_UNHASHED = 16
 
 
 class _Effort(NamedTuple):
-    """Each pair is for few colours and for many."""
+    """The settings of one `--effort`. Each pair holds the value at 16 colours and at 256."""
 
     sample: int
     spare_centers: tuple[float, float]
     iterations: tuple[int, int]
     refits: tuple[int, int]
-    search: Search
+    search: MatchSearch
     parse_lambda: tuple[float, float]
     sweeps: tuple[int, int]
     sweep_lambda: tuple[float, float]
 
 
-_QUICK_SEARCH, _USUAL_SEARCH = Search(1, (), 8, 12), Search(2, ((28, 4),), 20, -4)
-_THOROUGH_SEARCH = Search(4, ((28, 4), (14, 6), (56, 3)), 26, -12)
+_QUICK_SEARCH, _USUAL_SEARCH = MatchSearch(1, (), 8, 12), MatchSearch(2, ((28, 4),), 20, -4)
+_THOROUGH_SEARCH = MatchSearch(4, ((28, 4), (14, 6), (56, 3)), 26, -12)
 _EFFORTS = {
     "fast": _Effort(
         12_000, (0.5, 0), (8, 2), (0, 0), _QUICK_SEARCH, (0.55, 0.38), (0, 0), (0.25, 0.3)
@@ -192,6 +198,8 @@ class EngineOptions(Protocol):
 
 @dataclass(frozen=True)
 class EngineParams:
+    """Everything that decides how one palette is fitted and dithered to."""
+
     k: int
     space: ColorSpace
     dither: str
@@ -207,20 +215,20 @@ class EngineParams:
     spare_centers: float  # a share of k, fitted on top and merged away
     iterations: int
     restarts: int
-    need: Need
+    weighting: ColorWeighting
 
     price: float  # of a bit, as a multiple of the usual
     rd_lambda: float  # the price of a bit, in squared error
     refits: int
     error_model: ErrorModel
-    search: Search
+    search: MatchSearch
     hvs: HvsFilter
     sweeps: int
     lag: int  # bits are counted against the pixel this far back
 
     @property
     def copies_matches(self) -> bool:
-        """Whether the format copies earlier bytes, so that the dither can choose those copies."""
+        """Whether the format compresses by copying earlier bytes, as deflate does."""
         return self.bit_model in ("deflate", "webp")
 
 
@@ -268,7 +276,7 @@ def params_for(
         restarts=options.restarts + (_TEXTBOOK_RESTARTS if is_textbook and k <= 64 else 0),
         hvs=HvsFilter(*map(between, _HVS_FOR_FEW, _HVS_FOR_MANY)).weakened(options.dither_strength),
         sweeps=round(between(*effort.sweeps)),
-        need=Need(*map(between, _NEED_FOR_FEW, _NEED_FOR_MANY)).among(k),
+        weighting=ColorWeighting(*map(between, _WEIGHTING_FOR_FEW, _WEIGHTING_FOR_MANY)).among(k),
         price=price,
         rd_lambda=between(*lambdas[bit_model]) * price,
         refits=round(between(*effort.refits)),

@@ -17,7 +17,6 @@ from kquant.engine.palette.fitting import (
     check_room,
     fill_up,
     fit_palette,
-    flatness,
     mapping_error,
 )
 from kquant.engine.palette.histogram import Histogram
@@ -90,7 +89,7 @@ def adopt_palette(
     if params.dither == "auto" and len(histogram.colors):
         error = mapping_error(histogram, colors, params.space)
     is_dense = len(colors) > _DENSE_COLORS and error < (_DENSE_ERROR * 2 * params.space.span) ** 2
-    palette = Palette(colors, colors, NO_COLORS, error, flatness(histogram))
+    palette = Palette(colors, colors, NO_COLORS, error, histogram.flatness, histogram.is_drawing)
     if params.dither == "none" or (params.dither == "auto" and (is_fitted or is_dense)):
         return palette, params
     space = mixing_space(colors, is_linear=params.space is OKLAB)
@@ -99,7 +98,7 @@ def adopt_palette(
 
 
 def _on_grid(analysis: Analysis, palette: Palette, params: EngineParams) -> Palette:
-    """Moves a palette onto the grid of `--color-depth`, after the dither has had its say.
+    """Moves a palette onto the grid of `--color-depth`, once the dither has refitted it.
 
     The dither moves entries outwards, to mix better, and more k-means would pull them back.
     """
@@ -113,19 +112,19 @@ def _on_grid(analysis: Analysis, palette: Palette, params: EngineParams) -> Pale
 def _fill_unused(
     image: IndexedImage, analysis: Analysis, pins: Bytes, flat: Bytes, params: EngineParams
 ) -> IndexedImage:
-    """Gives the entries that are missing, unused or repeated to the colours served worst."""
+    """Replaces missing, unused and repeated entries by the colours that have the most error."""
     k = params.k
     if len(distinct(image.palette)) == k and entry_counts(image).all():
         return image
     palette = np.concatenate(
         [image.palette, np.tile(image.palette[0], (k - len(image.palette), 1))]
     )
-    words, indices = pack(palette), image.indices
-    _, firsts, groups = np.unique(words, return_index=True, return_inverse=True)
+    packed, indices = pack(palette), image.indices
+    _, firsts, groups = np.unique(packed, return_index=True, return_inverse=True)
     is_repeat = firsts[groups] != np.arange(k)
     if is_repeat.any():
         kernels.renumber(indices.reshape(-1), firsts[groups].astype(np.uint8))
-    is_pin = (words[:, None] == pack(pins)).any(axis=1) & ~is_repeat
+    is_pin = (packed[:, None] == pack(pins)).any(axis=1) & ~is_repeat
     # A new entry can take the last pixels of an old one, but never loses its own.
     while (is_free := (entry_counts(IndexedImage(palette, indices)) == 0) & ~is_pin).any():
         used = palette[~is_free]

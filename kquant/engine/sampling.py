@@ -1,30 +1,31 @@
 """Seeded samples of an image's pixels."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from kquant.engine.images import Bytes, NDArray, pack, unpack
+from kquant.engine.images import Bytes, pack, unpack
 from kquant.runtime.bands import chunks
 
 Positions = NDArray[np.intp]
 
 
 def sample_pixels(pixels: Bytes, count: int, seed: int) -> Bytes:
-    """Up to `count` visible pixels, of shape (n, 4)."""
+    """Returns up to `count` of the pixels that are not transparent, in the shape (n, 4)."""
     return unpack(pack(pixels).ravel()[sample_positions(pixels, count, seed)])
 
 
 def sample_positions(pixels: Bytes, count: int, seed: int) -> Positions:
-    """Flat positions of visible pixels: all if there are few, else one from each equal stretch."""
-    words = pack(pixels).ravel()
-    if np.count_nonzero(words) == len(words):
-        return _stratified(len(words), count, seed)
-    pieces = chunks(len(words), 1 << 18)
-    before = np.cumsum([0, *(np.count_nonzero(words[piece]) for piece in pieces)])
+    """Returns the flat positions of up to `count` visible pixels, one from each equal stretch."""
+    packed = pack(pixels).ravel()
+    if np.count_nonzero(packed) == len(packed):
+        return _stratified(len(packed), count, seed)
+    pieces = chunks(len(packed), 1 << 18)
+    before = np.cumsum([0, *(np.count_nonzero(packed[piece]) for piece in pieces)])
     ranks = _stratified(int(before[-1]), count, seed)
     groups = np.split(ranks, np.searchsorted(ranks, before[1:-1]))
     return np.concatenate(
         [
-            piece.start + np.flatnonzero(words[piece])[group - skipped]
+            piece.start + np.flatnonzero(packed[piece])[group - skipped]
             for piece, group, skipped in zip(pieces, groups, before, strict=False)
         ]
     )
@@ -49,7 +50,7 @@ def _stratified(total: int, count: int, seed: int) -> Positions:
     if total <= count:
         return np.arange(total)
     edges = np.arange(count + 1) * total // count
-    # A hash stands in for numpy.random, whose import takes longer than fitting a palette.
+    # A hash gives the same offsets in every version of NumPy, which its generators do not promise.
     noise = np.arange(count, dtype=np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
     for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
         noise = (noise ^ (noise >> np.uint64(29))) * np.uint64(multiplier)

@@ -1,4 +1,4 @@
-"""Ink on paper, and the like: pictures of two tones, which dither would only speckle."""
+"""Thresholds pictures of two tones, such as ink on paper, which dither would only speckle."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,6 @@ from kquant.engine.color.spaces import LUMINANCE, mixing_space, transform
 from kquant.engine.dither.nearest_entry import nearest_entries
 from kquant.engine.images import OPAQUE, Bytes, Doubles, IndexedImage, Mask
 from kquant.engine.metrics.activity import measure_activity, variance_by_level
-from kquant.engine.palette.fitting import flatness
 from kquant.engine.sampling import sample_positions
 from kquant.runtime.bands import chunks
 
@@ -31,7 +30,11 @@ _MOST_PALE_COLOR = 0.25  # of the ink; more is a chart, whose lines a threshold 
 
 
 def _find_tones(pixels: Bytes, activity: Bytes, seed: int) -> Doubles | None:
-    """The dark and the light colour, if nearly every pixel has one or is part of a stroke."""
+    """Returns the dark and the light RGB colour, or None if the picture has other tones too.
+
+    Nearly every pixel must be near one of the two, lie in a block that is mostly paper, or be at
+    the edge of a stroke.
+    """
     positions = sample_positions(pixels, _SAMPLE, seed)
     colors = pixels.reshape(-1, 4)[positions, :3].astype(np.float64)
     luma = transform(colors, LUMINANCE[None])[:, 0]
@@ -88,7 +91,7 @@ def threshold_for(analysis: Analysis, palette: Bytes) -> Callable[[Bytes], Index
     dark, light = entries[ends, 0]
     inward = np.array([points[0, 0] - dark, light - points[1, 0]])
     # A flat mid-tone was drawn on purpose. A grainy one is dull paper.
-    most_inward = _MOST_FLAT_INWARD if flatness(analysis.histogram).visible else 1
+    most_inward = _MOST_FLAT_INWARD if analysis.histogram.is_drawing else 1
     is_spanned = inward.min() >= -_BEYOND_ENDS and inward.max() <= most_inward * (light - dark)
     if not is_spanned or not np.isin(visible[nearest(points, entries[visible])[0]], ends).all():
         return None
@@ -109,13 +112,13 @@ def threshold_for(analysis: Analysis, palette: Bytes) -> Callable[[Bytes], Index
 
 
 def _share_of_light(colors: Bytes | Doubles, tones: Doubles) -> Doubles:
-    """Shape (n, 1): how far each colour lies along the way from the dark tone to the light."""
+    """Returns how far each colour lies from the dark tone (0) to the light (1), in shape (n, 1)."""
     axis = tones[1:] - tones[:1]
     return np.asarray(np.clip(transform(colors - tones[0], axis) / np.square(axis).sum(), 0, 1))
 
 
 def _is_colored(colors: Bytes | Doubles, tones: Doubles) -> Mask:
-    """Whether each colour is no mix of the two tones."""
+    """Marks the colours that are no mix of the two tones."""
     axis = tones[1] - tones[0]
     beside = colors - tones[0] - _share_of_light(colors, tones) * axis
     return np.asarray(np.ptp(beside, axis=1) > _NEAR * np.abs(axis).max())

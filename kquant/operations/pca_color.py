@@ -32,14 +32,18 @@ _BASIS_VECTOR_BITS = _CHANNELS * 32
 
 @dataclass(frozen=True, eq=False)
 class PcaColorResult(Result):
-    """`basis` has all three components; the image uses the first `components` of them."""
+    """What `pca_color` returns: the image rebuilt from `components` principal axes.
+
+    `basis` has all three axes in RGB, with the share of the variance along each. `kmeans` is the
+    rival to compare `psnr` with.
+    """
 
     basis: Basis
     components: int
 
     @cached_property
     def kmeans(self) -> Result | None:
-        """Textbook k-means at the same bits a pixel, where a palette can be that large."""
+        """The result of textbook k-means at the same bits a pixel, or None if that is over 8."""
         if not isinstance(self.image, IndexedImage):
             return None
         k = 2 ** index_bits(len(self.image.palette))
@@ -77,7 +81,7 @@ class PcaColorResult(Result):
 
 
 def color_basis(pixels: Bytes, options: Options) -> Basis:
-    """The three principal axes of the visible pixels, in RGB."""
+    """Returns the three principal axes of the visible pixels, in RGB."""
     colors = sample_pixels(pixels, options.sample or _SAMPLE, options.seed)[:, :_CHANNELS]
     if len(colors) == 0:
         colors = np.zeros((1, _CHANNELS), np.uint8)
@@ -114,7 +118,7 @@ def pca_color(clip: Clip, options: Options) -> PcaColorResult:
 
 
 def _on_line(image: Bytes, basis: Basis, most_colors: int) -> Bytes:
-    """Each pixel at the nearest of evenly spaced colours along the first axis."""
+    """Moves each pixel to the nearest of evenly spaced colours along the first axis."""
     pixels, axis = image.reshape(-1, 4), basis.components[0]
     # Positions count levels of the channel that changes most, so greys land on their own level.
     lead = int(axis.argmax())
@@ -152,5 +156,5 @@ def _on_plane(image: Bytes, basis: Basis) -> Bytes:
 
 
 def _planes(pixels: Bytes) -> Doubles:
-    """(n, 4) to (3, n): NumPy is several times faster along long rows."""
+    """Transposes pixels (n, 4) to RGB planes (3, n), along which NumPy is several times faster."""
     return pixels.T[:_CHANNELS].astype(np.float64, order="C")

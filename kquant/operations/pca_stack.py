@@ -45,7 +45,7 @@ _BYTES_FOR_BLOCKS = 150_000_000
 
 @dataclass(frozen=True, eq=False)
 class StackMember:
-    """What an image keeps to itself. `alpha` is (height, width), or None if it is opaque."""
+    """What one image of a stack has beside its colours. `alpha` is (height, width), or None."""
 
     name: str
     alpha: Bytes | None
@@ -65,9 +65,11 @@ class StackMember:
 
 @dataclass(frozen=True, eq=False)
 class StackResult(Drawable):
-    """`originals` and `reconstructions` are (images, height, width, channels), without alpha.
+    """What `pca_stack` returns: the images, their `basis`, and the images rebuilt from it.
 
-    There is one channel if every image is grey, and otherwise three.
+    `originals` and `reconstructions` are bytes of shape (images, height, width, channels), without
+    alpha. There is one channel if every image is grey, and otherwise three. Each row of
+    `basis.components` is such an image, flattened.
     """
 
     members: tuple[StackMember, ...]
@@ -78,6 +80,7 @@ class StackResult(Drawable):
 
     @property
     def variance_kept(self) -> float:
+        """The share of the variance that the components hold, from 0 to 1."""
         # Identical images have no variance, so none is lost.
         return min(1.0, float(self.basis.explained_variance_ratio.sum())) or 1.0
 
@@ -96,24 +99,25 @@ class StackResult(Drawable):
 
     @property
     def losses(self) -> tuple[str, ...]:
-        """What any of the sources holds beside its 8-bit clip."""
+        """What any of the sources holds beside its 8-bit picture."""
         return tuple(dict.fromkeys(loss for member in self.members for loss in member.losses))
 
     def original(self, index: int) -> Bytes:
-        """RGBA, of shape (height, width, 4)."""
+        """Returns one source as RGBA, of shape (height, width, 4)."""
         return self.members[index].pixels(self.originals[index])
 
     def reconstruction(self, index: int) -> Bytes:
-        """RGBA, of shape (height, width, 4)."""
+        """Returns one rebuilt image as RGBA, of shape (height, width, 4)."""
         return self.members[index].pixels(self.reconstructions[index])
 
     def encode(self, index: int, format: str) -> bytes:
-        """The file for one image's reconstruction."""
+        """Returns one rebuilt image as a file in `format`, such as "png"."""
         return self.members[index].encode(
             self.reconstructions[index], find_format(format), self.options
         )
 
     def report(self) -> Report:
+        """Returns the JSON fields that describe the stack."""
         images, height, width, _ = self.originals.shape
         return {
             "width": width,
@@ -161,7 +165,7 @@ class StackResult(Drawable):
 
 
 def check_stack(headers: Sequence[tuple[str, Header]], options: Options | None = None) -> None:
-    """Refuse from the headers alone what `pca_stack` would refuse after loading."""
+    """Refuses from the headers alone what `pca_stack` would refuse after loading."""
     options = options or Options()
     _check_image_count(len(headers), options)
     # The usual size is the right one, so that the odd image is named even if it comes first.
@@ -194,7 +198,7 @@ def stack_of(given: Iterable[Source] | os.PathLike[str], options: Options) -> St
 
 
 def pca_stack(clips: Iterable[Clip], names: Sequence[str], options: Options) -> StackResult:
-    """Pass `pictures` lazily: each is let go once its pixels are copied."""
+    """Fits the basis and rebuilds the images. Each clip is let go once its pixels are copied."""
     _check_image_count(len(names), options)
     members, originals = _gather(clips, names, options)
     rows = originals.reshape(len(members), -1)
@@ -257,7 +261,7 @@ def _check_shape(named: tuple[str, Header], model: tuple[str, Header]) -> None:
 
 
 def _bytes_to_fit(images: int, columns: int, components: int) -> int:
-    """LAPACK holds about five copies of the matrix it decomposes, and of the axes in QR."""
+    """Estimates the memory for PCA, where LAPACK holds about five copies of each matrix."""
     return 5 * 8 * (min(images, columns) ** 2 + (components + 1) * columns) + _BYTES_FOR_BLOCKS
 
 

@@ -25,7 +25,10 @@ _KS_IN_THEORY = (2, 4, 16, 256)
 
 @dataclass(frozen=True)
 class Comparison:
-    """Errors are in levels of 255, over red, green and blue; with alpha, over black and white."""
+    """How far the `against` image is from the source, and the size of its file.
+
+    Errors are in levels of 255, over red, green and blue; with alpha, over black and over white.
+    """
 
     psnr: float | None
     mean_error: float
@@ -36,7 +39,11 @@ class Comparison:
 
 @dataclass(frozen=True, eq=False)
 class StatsResult(Result):
-    """The palette holds the dominant colours, and the image is the source mapped to them."""
+    """What `stats` returns. `palette` holds the dominant colours, and `shares` their shares.
+
+    `basis` has the principal axes of the colours in RGB, and `against` is the comparison with
+    another image, if one was given.
+    """
 
     unique_colors: int
     entropy: float  # of the colours, in bits a pixel

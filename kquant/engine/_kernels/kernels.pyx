@@ -70,15 +70,15 @@ cdef extern from "diffuse.h" nogil:
         const float *palette_by_axis
         uint32_t alike
     size_t diffuse_scratch(Py_ssize_t)
-    void diffuse_band(const frame *, const candidate_table *, const diffusion *, Py_ssize_t, Py_ssize_t,
-                      point *)
+    void diffuse_band(const frame *, const candidate_table *, const diffusion *, Py_ssize_t,
+                      Py_ssize_t, point *)
 
 cdef extern from "sweep.h" nogil:
     ctypedef struct hvs:
         pass
     size_t sweep_scratch(Py_ssize_t)
-    void sweep_band(const frame *, const candidate_table *, const hvs *, Py_ssize_t, Py_ssize_t, point *,
-                    point *)
+    void sweep_band(const frame *, const candidate_table *, const hvs *, Py_ssize_t, Py_ssize_t,
+                    point *, point *)
 
 cdef extern from "ordered.h" nogil:
     size_t order_scratch(Py_ssize_t)
@@ -120,7 +120,7 @@ cdef extern from "lossy_deflate.h" nogil:
         const point *passed
         const point *neutral
         float neutral_reach, mixable, across, streak
-        int speck, carry_limit, row_pairs, hashes, give_up, hurry
+        int speck, carry_limit, row_pairs, hashes, give_up, greediness
         const uint8_t *classes
         const int32_t *spans
     size_t parse_scratch(const parse_rules *, Py_ssize_t, Py_ssize_t)
@@ -243,10 +243,10 @@ def activity(const uint8_t[:, :, ::1] rgba, Py_ssize_t top, Py_ssize_t bottom,
                          &levels[0, 0])
 
 
-def linear(const uint8_t[:, :, ::1] rgba, int ground, const float[::1] light,
+def linear(const uint8_t[:, :, ::1] rgba, int backdrop, const float[::1] light,
            float[:, :, ::1] planes):  # OUT
     with nogil:
-        to_linear(&rgba[0, 0, 0], rgba.shape[0] * rgba.shape[1], ground, &light[0],
+        to_linear(&rgba[0, 0, 0], rgba.shape[0] * rgba.shape[1], backdrop, &light[0],
                   &planes[0, 0, 0])
 
 
@@ -366,7 +366,7 @@ def lossy_deflate(image, rules, Py_ssize_t top, Py_ssize_t bottom,
     how.neutral_reach, how.across, how.streak = rules.neutral_reach, rules.across, rules.streak
     how.carry_limit, how.row_pairs, how.hashes = rules.carry_limit, rules.row_pairs, len(spans)
     how.mixable, how.speck = rules.mixable, rules.speck
-    how.give_up, how.hurry = rules.give_up, rules.hurry
+    how.give_up, how.greediness = rules.give_up, rules.greediness
     how.classes = octets(rules.classes, held) if how.hashes else NULL
     how.spans = &spans[0]
     cdef char *scratch = <char *>zeros(parse_scratch(&how, c_image.width, bottom - top), held)

@@ -85,7 +85,7 @@ INLINE void set_targets(IN_OUT parse_state *s, const frame *image, ptrdiff_t y, 
             65536 * rules.across * rules.mixable / (rules.mixable + total(gap * gap));
         wanted->to_right = narrowed(truncated(rules.passed[kind] * passed));
         wanted->inflow = s->below[x + 1];
-        /* A straight edge is a stripe by right, and evening it out would dot it. */
+        /* A straight edge should stay a line, which the streak term would break into dots. */
         wanted->streak = lock == EDGE ? 0 : (int16_t)(rules.streak * 8192);
         if (lock == EDGE) wanted->inflow = wanted->column = (short_point){0};
     }
@@ -183,7 +183,7 @@ INLINE void finish_row(IN_OUT parse_state *s, const frame *image, ptrdiff_t y, i
     for (ptrdiff_t x = 0; x < s->width; x++) {
         mean += s->spent[MIN(x + 6, s->width - 1)] - mean / 8;
         s->smoothed[x] = s->start > 1 ? (3 * s->smoothed[x] + mean / 8 + 2) / 4 : mean / 8;
-        s->usual[x + 1] = s->usual[x] + s->smoothed[x] + (s->smoothed[x] * rules.hurry >> 6);
+        s->usual[x + 1] = s->usual[x] + s->smoothed[x] + (s->smoothed[x] * rules.greediness >> 6);
     }
 }
 

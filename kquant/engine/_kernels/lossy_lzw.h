@@ -1,4 +1,4 @@
-/* One pass that writes an image in the strings of an LZW dictionary, which it builds as a GIF writer
+/* One pass that writes an image in the strings of an LZW dictionary, which it builds as a writer
    would. Each string is the one that most lowers error·K·error + speckle + flicker, less what its
    length saves. It needs sweep.h before it. */
 #include <float.h>
@@ -148,7 +148,7 @@ INLINE void enter_step(lzw_search *s, int length) {
     here->seen = seen;
 }
 
-/* Tries `code` as the string's first `length` pixels, and tells if longer strings are worth trying. */
+/* Tries `code` as the string's first `length` pixels, and tells if longer ones may be better. */
 INLINE int try_string(lzw_search *s, int code, int length) {
     const size_t at = s->start + length - 1;
     const open_pixel *p = s->open + at % AHEAD;
@@ -161,11 +161,14 @@ INLINE int try_string(lzw_search *s, int code, int length) {
         const point error = error_of(s, p, symbol);
         here->change = error - p->error;
         here->added_cost += total(here->change * (2 * here->seen + here->change)) +
-                      (own_cost(s, p, error) - p->own_cost);
+                            (own_cost(s, p, error) - p->own_cost);
     }
-    const float cost = here->added_cost - MIN(length * s->worth, s->how.most_saved * s->how.code_price);
-    if (cost < s->best_cost || (cost == s->best_cost && length > s->best_length))
-        s->best_cost = cost, s->best_added_cost = here->added_cost, s->best = code, s->best_length = length;
+    const float saved = MIN(length * s->worth, s->how.most_saved * s->how.code_price);
+    const float cost = here->added_cost - saved;
+    if (cost < s->best_cost || (cost == s->best_cost && length > s->best_length)) {
+        s->best_cost = cost, s->best_added_cost = here->added_cost;
+        s->best = code, s->best_length = length;
+    }
     return cost <= s->best_cost + s->how.patience * s->how.code_price && at + 1 < (size_t)s->count;
 }
 
@@ -177,7 +180,8 @@ INLINE void try_strings(lzw_search *s, int symbol) {
             enter_step(s, ++length);
             continue;
         }
-        for (; length > 1 && s->strings[code].sibling == NONE; length--) code = s->strings[code].parent;
+        for (; length > 1 && s->strings[code].sibling == NONE; length--)
+            code = s->strings[code].parent;
         if (length == 1) return;
         code = s->strings[code].sibling;
     }

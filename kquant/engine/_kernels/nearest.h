@@ -59,7 +59,7 @@ static size_t nearest_scratch(int dims, int k) { return (dims * LANES + 2 * k) *
                                                                                                  \
     DISPATCHED void nearest_##real(const real *points, size_t count, size_t stride, int dims,    \
                                    const real *centers, int k, SCRATCH real *scratch,            \
-                                   OUT int32_t *labels, OUT real *distances) {                       \
+                                   OUT int32_t *labels, OUT real *distances) {                     \
         for (size_t at = 0; at < count; at += LANES) {                                           \
             const real *block = points + at * stride;                                            \
             size_t size = MIN(count - at, (size_t)LANES);                                        \

@@ -165,7 +165,8 @@ INLINE void remember(IN_OUT parse_state *s, ptrdiff_t x) {
     }
 }
 
-INLINE void expand(IN_OUT parse_state *s, ptrdiff_t x, ptrdiff_t stop, int per_byte, int axes) {
+INLINE void expand(IN_OUT parse_state *s, ptrdiff_t x, ptrdiff_t stop, int per_byte,
+                      int axes) {
     const error_terms terms = s->terms;
     const ulanes written = uall((int)MIN(s->start + x, WINDOW));
     paths from;
@@ -190,7 +191,8 @@ INLINE void expand(IN_OUT parse_state *s, ptrdiff_t x, ptrdiff_t stop, int per_b
 
 /* Costs are relative to the usual ones, so nodes compare across the row. Only a node with none
    ahead of it that is cheaper is expanded. Leaves the best path in the nodes and the bytes. */
-INLINE void find_path(IN_OUT parse_state *s, ptrdiff_t from, ptrdiff_t stop, int per_byte, int axes) {
+INLINE void find_path(IN_OUT parse_state *s, ptrdiff_t from, ptrdiff_t stop, int per_byte,
+                      int axes) {
     node *nodes = s->nodes;
     nodes[from] = (node){.ways = memset(s->idle[--s->idle_count], 0, sizeof(paths))};
     for (ptrdiff_t x = from + 1; x <= stop; x++) nodes[x].cost = NEVER;

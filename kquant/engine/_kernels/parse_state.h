@@ -31,8 +31,8 @@ typedef struct {
     int speck;       /* the weight of the fourth power of an error in hue */
     int carry_limit; /* the most error that a pixel passes on */
     int row_pairs, hashes;
-    int give_up; /* a match ends once it trails the best by this cost */
-    int hurry;   /* the favour shown to nodes further ahead, in 64ths of the usual cost */
+    int give_up;    /* a match ends once it trails the best by this cost */
+    int greediness; /* the favour shown to nodes further ahead, in 64ths of the usual cost */
     const uint8_t *classes; /* [hash][entry]: entries that are alike, for finding matches */
     const int32_t *spans;   /* [hash]: the pixels that it covers */
 } parse_rules;

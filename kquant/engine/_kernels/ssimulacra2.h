@@ -5,12 +5,12 @@
 
 enum { BLUR_RADIUS = 5, BLUR_ROWS = 2 * BLUR_RADIUS + 1, MOMENTS = 4, TERMS = 6 };
 
-/* RGBA over a grey `ground`, to three planes of linear light. `light` is by 255ths of a level. */
-static void to_linear(const uint8_t *rgba, size_t count, int ground, const float *light,
+/* RGBA over a grey `backdrop`, to three planes of linear light. `light` has 255 steps a level. */
+static void to_linear(const uint8_t *rgba, size_t count, int backdrop, const float *light,
                       OUT float *planes) {
     for (size_t i = 0; i < count; i++, rgba += 4)
         for (int c = 0; c < 3; c++)
-            planes[c * count + i] = light[rgba[c] * rgba[3] + ground * (255 - rgba[3])];
+            planes[c * count + i] = light[rgba[c] * rgba[3] + backdrop * (255 - rgba[3])];
 }
 
 /* Means of 2×2 pixels. An odd last row or column stands for two. */

@@ -1,4 +1,4 @@
-/* One pass in which every pixel takes the entry that most lowers error·K·error + speckle + bits. */
+/* One pass in which each pixel takes the entry with the least error·K·error + speckle + bits. */
 #include "frame.h"
 
 typedef float two_points __attribute__((vector_size(32), aligned(4), may_alias));

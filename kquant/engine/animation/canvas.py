@@ -10,7 +10,7 @@ from kquant.engine.animation.palettes import ScenePalettes
 from kquant.engine.animation.params import AnimationParams
 from kquant.engine.animation.planner import FramePlan, makes_patches, plan_frames
 from kquant.engine.color.exact import find_entries, index_exactly, shown_colors
-from kquant.engine.dither.locks import held_still
+from kquant.engine.dither.locks import with_static_pixels
 from kquant.engine.images import Bytes, IndexedImage, Mask, Shorts, Words, pack, unpack
 from kquant.engine.palette.fitting import Palette
 from kquant.engine.patches import SKIP, OutputFrame, Patch
@@ -93,5 +93,5 @@ def _with_known_colors(plan: FramePlan, is_known: Mask, known: Words) -> FramePl
         palette, is_global = palette._replace(colors=unpack(table)), False
     entries, is_found = find_entries(unpack(known), unpack(table))
     entries = np.where(is_known & is_found, entries, plan.entries)
-    frame = held_still(plan.frame, is_known & is_found, entries)
+    frame = with_static_pixels(plan.frame, is_known & is_found, entries)
     return plan._replace(palette=palette, is_global=is_global, frame=frame, entries=entries)

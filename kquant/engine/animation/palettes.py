@@ -7,7 +7,7 @@ import numpy as np
 from kquant.engine.animation.params import AnimationParams
 from kquant.engine.color.exact import distinct, first_colors
 from kquant.engine.images import NO_COLORS, OPAQUE, Bytes, pack
-from kquant.engine.palette.fitting import Palette, fit_palette, flatness, mapping_error
+from kquant.engine.palette.fitting import Palette, fit_palette, mapping_error
 from kquant.engine.palette.histogram import Histogram, sample_histogram
 from kquant.engine.rate_control import LEAST_SCENE_PRICE
 from kquant.types import MAX_COLORS
@@ -61,7 +61,7 @@ class ScenePalettes:
             (exact[0].colors, 0.0, exact[1]) if exact else self._fitted(histogram)
         )
         is_flat = histogram.flat_counts >= _FLAT_SHARE * histogram.counts.sum()
-        flat = histogram.colors[is_flat] if flatness(histogram).visible > 0.5 else NO_COLORS
+        flat = histogram.colors[is_flat] if histogram.is_drawing else NO_COLORS
         return Palette(colors, NO_COLORS, flat, error), is_global
 
     def _fitted(self, histogram: Histogram) -> tuple[Bytes, float, bool]:

@@ -10,17 +10,15 @@ from kquant.engine.animation.palettes import ScenePalettes
 from kquant.engine.animation.params import AnimationParams
 from kquant.engine.color.exact import find_entries, first_colors
 from kquant.engine.dither.frame import FIXED, DitherFrame
-from kquant.engine.dither.locks import held_still, locked_frame
+from kquant.engine.dither.locks import locked_frame, with_static_pixels
 from kquant.engine.dither.ordered import PATTERN_SIDE
 from kquant.engine.images import OPAQUE, Bytes, Floats, Mask, pack, unpack
 from kquant.engine.metrics.activity import FLAT, measure_activity
+from kquant.engine.metrics.drawing import FEW_COLORS, flatness, is_drawing
 from kquant.engine.palette.fitting import Palette
 from kquant.engine.patches import Place, bounding_box, place_frame
 from kquant.engine.remap import dithered
 from kquant.runtime.streams import with_following
-
-_DRAWING_FLATNESS = 0.3  # the share of flat pixels
-_FEW_COLORS = 32  # so few make a drawing, however busy it is
 
 
 class FramePlan(NamedTuple):
@@ -95,7 +93,7 @@ class _Planner:
         frame = locked_frame(part, activity, palette, params.engine, axes)
         # On one palette, the dither can copy from the indices that stay.
         staying = self._entries[area] if palette is palettes else frame.locked_indices
-        frame = held_still(frame, ~is_drawn, staying)
+        frame = with_static_pixels(frame, ~is_drawn, staying)
         entries, code_weights = frame.locked_indices, None
         if is_dithered := bool((frame.locks != FIXED).any()):
             entries = dithered(frame, palette, params.engine).indices
@@ -139,7 +137,7 @@ class _Planner:
         """Returns a palette of the very colours that a frame of a drawing needs, if they fit."""
         if not isinstance(self._palettes, ScenePalettes) or not self._palettes.keeps_drawings:
             return None
-        is_drawing = bool(self._is_flat.mean() >= _DRAWING_FLATNESS)
-        is_drawing = is_drawing or len(first_colors(pixels, _FEW_COLORS + 1)) <= _FEW_COLORS
-        drawn = unpack(np.append(pack(pixels)[is_drawn], np.uint32(0))) if is_drawing else None
-        return None if drawn is None else self._palettes.exactly(drawn)
+        colors = len(first_colors(pixels, FEW_COLORS + 1))
+        if not is_drawing(flatness(float(self._is_flat.mean()), colors)):
+            return None
+        return self._palettes.exactly(unpack(np.append(pack(pixels)[is_drawn], np.uint32(0))))

@@ -1,4 +1,4 @@
-"""Weighted k-means in any dimension."""
+"""Weighted k-means in any dimension, as the palette fit and `kquant.kmeans` use it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,7 +27,12 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
-    """`centers` is (k, d) and `labels` is (n,). `history` runs from the start to the result."""
+    """The result of k-means on n points of d dimensions.
+
+    `centers` has the shape (k, d), and `labels`, of shape (n,), gives each point's centre.
+    `inertia` is the weighted sum of the squared distances to those. `history` has a `Step` for each
+    iteration, from the start to the result, and `converged` is false if the iterations ran out.
+    """
 
     centers: Doubles
     labels: Labels
@@ -36,11 +41,11 @@ class Clustering:
     converged: bool
 
     def predict(self, points: "ArrayLike") -> Labels:
-        """The nearest centre to each row of `points`."""
+        """Returns the index of the nearest centre for each row of `points`, of shape (m, d)."""
         return nearest(_as_points(points, "points", self.centers.shape[1]), self.centers)[0]
 
     def masses(self, weights: Doubles) -> Doubles:
-        """For each centre, the sum of its points' weights."""
+        """Returns the sum of the weights of each centre's points."""
         return np.asarray(np.bincount(self.labels, weights, len(self.centers)), np.float64)
 
 
@@ -55,11 +60,17 @@ def kmeans(
     max_iterations: int = 300,
     tolerance: float = 0.0,
 ) -> Clustering:
-    """Cluster the rows of `points`, of shape (n, d), and keep the best of `restarts` runs.
+    """Clusters the rows of `points`, of shape (n, d), around `k` centres.
 
-    The first run starts from `init`: a method, or centres of shape (k, d). The others start from
-    k-means++, or from random points if that is the method. A run has converged when a step
-    lowers the inertia by no more than the share `tolerance`.
+    This is Lloyd's algorithm ("Least squares quantization in PCM", 1982). It lowers the inertia,
+    the sum of each point's squared distance to its centre times its entry in `weights`, of shape
+    (n,). A run ends when a step gains no more than the share `tolerance`, or after
+    `max_iterations`.
+
+    The first run starts from `init`: "split" halves the clusters with the most variance and needs
+    no `seed`; "k-means++" and "random" draw points; an array of shape (k, d) gives the centres.
+    Further `restarts` start from k-means++, or from random points if that is the method, and the
+    best run is returned.
     """
     data = _as_points(points, "points")
     for name, value in (("k", k), ("restarts", restarts), ("max_iterations", max_iterations)):
@@ -94,7 +105,7 @@ def restarted(
     max_iterations: int,
     tolerance: float,
 ) -> Clustering:
-    """The best of `runs` runs: `first`, and others from the starts that `draw` gives."""
+    """Returns the best of `runs` runs: `first`, and others from the centres that `draw` picks."""
     best = first
     for run in range(1, runs):
         start = draw(points, weights, len(first.centers), np.random.default_rng([seed, run]))
@@ -111,7 +122,12 @@ def lloyd(
     tolerance: float,
     fixed: int = 0,
 ) -> Clustering:
-    """Alternate assigning points and moving centres. The first `fixed` centres do not move."""
+    """Improves `centers`, of shape (k, d), by Lloyd's algorithm.
+
+    Each step gives every point to its nearest centre, and moves each centre to the weighted mean of
+    its points. An empty cluster starts again at the point with the most error. The first `fixed`
+    centres do not move.
+    """
     rows = seeding.weighted_rows(points, weights)
     history: list[Step] = []
     while True:

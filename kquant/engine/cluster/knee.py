@@ -17,7 +17,12 @@ class Knee(NamedTuple):
 
 
 def find_knee(ks: Sequence[int], inertias: Sequence[float], invisible: float) -> Knee:
-    """`ks` rise. `invisible` is an inertia too small to see, below which gains do not count."""
+    """Finds the k after which more colours gain little, from the inertia at each of `ks`.
+
+    The knee is clear where the curve, on log-log axes, falls much faster into a point than anywhere
+    after it, as it does for natural clusters. `ks` must rise. `invisible` is an inertia too small
+    to see, below which gains do not count.
+    """
     if inertias[0] == 0 or len(ks) == 1:
         return Knee(ks[0], inertias[0] == 0)
     errors = np.asarray(inertias) + invisible

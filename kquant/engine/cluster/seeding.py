@@ -17,7 +17,11 @@ _POWER_STEPS = 2
 
 
 def split_by_variance(points: Points, weights: Doubles, k: int) -> Doubles:
-    """Halve the clusters with the most variance along their principal axis until there are k."""
+    """Returns `k` centres, of shape (k, d), found by splitting with no randomness.
+
+    It starts with one cluster, and cuts those with the most variance through their mean, across
+    their principal axis, as in Orchard and Bouman, "Color quantization of images" (1991).
+    """
     centred = points - np.einsum("i,ij->j", weights, points) / weights.sum()
     if centred.shape[1] > _SPLIT_AXES:
         _, _, axes = np.linalg.svd(centred[:: len(centred) // 1000 + 1], full_matrices=False)
@@ -49,7 +53,7 @@ def split_by_variance(points: Points, weights: Doubles, k: int) -> Doubles:
 
 
 def _principal_axes(scatter: Doubles) -> tuple[Doubles, Doubles]:
-    """Of each matrix, about its largest eigenvalue and that one's direction, by power iteration."""
+    """Estimates each matrix's largest eigenvalue and its vector, by power iteration."""
     diagonals = scatter.diagonal(axis1=1, axis2=2)
     traces = np.einsum("kii->k", scatter)
     unit = scatter / np.maximum(np.abs(traces), 1e-30)[:, None, None]
@@ -61,27 +65,31 @@ def _principal_axes(scatter: Doubles) -> tuple[Doubles, Doubles]:
 
 
 def merge_closest(centers: Doubles, masses: Doubles, k: int, fixed: int = 0) -> Doubles:
-    """Join the pairs that add least inertia until k are left. The first `fixed` stay in place."""
+    """Merges the two clusters whose union adds the least inertia, until `k` centres are left.
+
+    This is Ward's criterion ("Hierarchical grouping to optimize an objective function", 1963).
+    `masses` are the clusters' weights. The first `fixed` centres stay in place.
+    """
     empty = (fixed + np.flatnonzero(masses[fixed:] == 0))[: len(centers) - k]
     centers, masses = np.delete(centers, empty, axis=0), np.delete(masses, empty)
     if len(centers) == k:
         return centers
-    lightness = 1 / np.maximum(masses, 1e-9)
-    lightness[:fixed] = 0
+    inverse_mass = 1 / np.maximum(masses, 1e-9)
+    inverse_mass[:fixed] = 0
     alive = np.ones(len(centers), bool)
     costs = squared_distances(centers)
-    costs /= lightness[:, None] + (lightness + 1e-100)
+    costs /= inverse_mass[:, None] + (inverse_mass + 1e-100)
     costs[:fixed, :fixed] = np.inf
     np.fill_diagonal(costs, np.inf)
     for _ in range(len(centers) - k):
         kept, gone = sorted(divmod(int(costs.argmin()), len(centers)))
-        pull = lightness[kept] / (lightness[kept] + lightness[gone])
+        pull = inverse_mass[kept] / (inverse_mass[kept] + inverse_mass[gone])
         centers[kept] += pull * (centers[gone] - centers[kept])
-        lightness[kept] = pull * lightness[gone]
+        inverse_mass[kept] = pull * inverse_mass[gone]
         alive[gone] = False
         costs[gone] = costs[:, gone] = np.inf
         if kept >= fixed:
-            row = ((centers - centers[kept]) ** 2).sum(axis=1) / (lightness + lightness[kept])
+            row = ((centers - centers[kept]) ** 2).sum(axis=1) / (inverse_mass + inverse_mass[kept])
             costs[kept] = costs[:, kept] = np.where(alive, row, np.inf)
             costs[kept, kept] = np.inf
     return centers[alive]
@@ -90,9 +98,9 @@ def merge_closest(centers: Doubles, masses: Doubles, k: int, fixed: int = 0) -> 
 def kmeans_plus_plus(
     points: Points, weights: Doubles, k: int, random: "np.random.Generator"
 ) -> Doubles:
-    """Draw each centre by its squared distance to those before, keeping the best of a few.
+    """Draws each centre with odds by its squared distance to those before, the best of a few.
 
-    Arthur and Vassilvitskii, "k-means++: the advantages of careful seeding" (SODA 2007).
+    See Arthur and Vassilvitskii, "k-means++: the advantages of careful seeding" (SODA 2007).
     """
     chosen: list[int] = []
     distances = np.full(len(points), np.inf)
@@ -116,7 +124,7 @@ def random_points(
 
 
 def weighted_rows(points: Points, weights: Doubles) -> Doubles:
-    """Each weight followed by its weighted point: summed by label, these give the means."""
+    """Returns each point's weight, followed by the point times that, in the shape (n, 1 + d)."""
     rows = np.empty((len(points), points.shape[1] + 1))
     rows[:, 0] = weights
     np.multiply(points, weights[:, None], out=rows[:, 1:])

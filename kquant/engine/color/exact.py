@@ -3,14 +3,15 @@
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kquant.engine._kernels import kernels
-from kquant.engine.images import NO_COLORS, Bytes, IndexedImage, Mask, NDArray, pack, unpack
+from kquant.engine.images import NO_COLORS, Bytes, IndexedImage, Mask, pack, unpack
 from kquant.runtime.bands import chunks
 
 
 def first_colors(pixels: Bytes, limit: int) -> Bytes:
-    """The first `limit` distinct colours, of shape (n, 4). The search stops there."""
+    """Returns the first `limit` distinct colours, of shape (n, 4), and reads no further."""
     colors = np.empty(limit, np.uint32)
     found = kernels.distinct(pack(pixels).ravel(), colors)
     return unpack(colors[:found])
@@ -33,7 +34,10 @@ def assign_exact(
     marks: Bytes | None = None,
     mark: int = 0,
 ) -> None:
-    """Where a pixel is one of `colors` (1,024 at most), set its entry, and its `marks`."""
+    """Writes to `indices` the entry of each pixel that is one of `colors`, 1,024 at most.
+
+    `entries` has the index for each colour. Those pixels are also set to `mark` in `marks`.
+    """
     if len(colors):
         marks = None if marks is None else marks.reshape(-1)
         kernels.assign(
@@ -42,7 +46,7 @@ def assign_exact(
 
 
 def first_positions(pixels: Bytes, colors: Bytes) -> NDArray[np.intp]:
-    """For each of `colors`, all of which occur, the flat position of its first pixel."""
+    """Returns the flat position of the first pixel of each of `colors`, all of which must occur."""
     positions, pixels = np.full(len(colors), -1), pixels.reshape(-1, 4)
     for chunk in chunks(len(pixels), 1 << 17):
         missing = np.flatnonzero(positions < 0).astype(np.uint8)
@@ -82,11 +86,11 @@ def shown_colors(palette: Bytes) -> Bytes:
 
 def distinct(*groups: Bytes) -> Bytes:
     """Returns the colours of all the groups, each once, in order of appearance."""
-    words = dict.fromkeys(pack(np.concatenate(groups)).tolist())
-    return unpack(np.array(list(words), np.uint32))
+    packed = dict.fromkeys(pack(np.concatenate(groups)).tolist())
+    return unpack(np.array(list(packed), np.uint32))
 
 
 def entry_order(palette: Bytes) -> NDArray[np.intp]:
-    """Dark to light, after the entries that are not opaque: PNG lists alpha up to the last."""
+    """Returns the order of a palette: by alpha, which keeps PNG's tRNS short, then by luma."""
     luma = palette[:, :3] @ np.array([2, 5, 1])
     return np.lexsort((pack(palette), luma, palette[:, 3]))

@@ -21,7 +21,10 @@ _NEARLY_GREY = 0.1
 
 
 def clip_to_palette(pixels: Bytes, palette: Bytes, space: ColorSpace, jobs: int | None) -> Bytes:
-    """The pixels, with each opaque colour brought inside the hull of the opaque entries."""
+    """Moves each opaque colour to the nearest point in the convex hull of the opaque entries.
+
+    The moves are solved for a coarse grid of colours, and interpolated between its nodes.
+    """
     opaque = palette[palette[:, 3] == OPAQUE]
     if not len(opaque):
         return pixels
@@ -53,7 +56,7 @@ def clip_to_palette(pixels: Bytes, palette: Bytes, space: ColorSpace, jobs: int 
 
 @lru_cache(maxsize=2)
 def _shifts_at_nodes(palette: bytes, level_values: bytes) -> Floats:
-    """Shape (3, nodes³): from each colour of a grid to the hull, by pairwise Frank-Wolfe steps."""
+    """Returns each node's move to the hull, of shape (3, nodes³), by pairwise Frank-Wolfe steps."""
     metric = np.vstack([_BRIGHTNESS_WEIGHT * LUMINANCE, np.eye(3)[::2] - LUMINANCE])
     levels = np.frombuffer(level_values)
     entries = transform(levels[np.frombuffer(palette, np.uint8).reshape(-1, 4)[:, :3]], metric)

@@ -10,9 +10,9 @@ _LEAST_RANGE = 0.05  # of light, in each channel, from the darkest ink to the li
 
 
 def adapted(seen: Bytes) -> Bytes:
-    """Scaled so that the lightest ink is white and the darkest black.
+    """Scales the inks' measured colours so that the lightest is white and the darkest black.
 
-    Against the inks as measured, all that is lighter than the grey paper would be one flat tone.
+    Without that, all that is lighter than the grey paper would become one flat tone.
     """
     light = OKLAB.levels[seen[:, :3]]
     luminance = transform(light, LUMINANCE[None])[:, 0]

@@ -19,7 +19,7 @@ def srgb_to_linear(levels: Doubles) -> Doubles:
 
 
 def transform(rows: Doubles, matrix: Doubles) -> Doubles:
-    """`rows @ matrix.T` for three columns, without BLAS, whose rounding varies by processor."""
+    """Returns `rows @ matrix.T` for three columns. BLAS would round differently by processor."""
     first, second, third = (rows[:, [axis]] * matrix[:, axis] for axis in range(3))
     return np.asarray(first + second + third)
 
@@ -48,7 +48,12 @@ _FLARE = 0.0038
 
 @dataclass(frozen=True, eq=False)
 class ColorSpace:
-    """Bytes to `levels`, mixed by `to_cones`, cube-rooted if `compress`, mixed by `to_axes`."""
+    """A space in which the distance between two colours stands for their difference.
+
+    Each byte is looked up in `levels`. The three values are multiplied by `to_cones`, cube-rooted
+    if `compress`, and multiplied by `to_axes`. That describes Oklab (Björn Ottosson, "A perceptual
+    color space for image processing", 2020) and any linear space.
+    """
 
     levels: Doubles
     to_cones: Doubles
@@ -56,14 +61,14 @@ class ColorSpace:
     compress: bool = False
 
     def encode(self, rgba: Bytes) -> Floats:
-        """Colours of shape (..., 4) to points of the same shape."""
+        """Converts RGBA bytes of shape (..., 4) to points of the same shape."""
         points = np.empty(rgba.shape, np.float32)
         colors = np.ascontiguousarray(rgba).reshape(-1, 4)
         kernels.convert(self.table, colors, points.reshape(-1, 4))
         return points
 
     def decode(self, points: Floats | Doubles) -> Bytes:
-        """Points of shape (n, 4), or (n, 3) if opaque, to the nearest RGBA bytes."""
+        """Converts points of shape (n, 4), or (n, 3) if opaque, to the nearest RGBA bytes."""
         alpha = np.ones((len(points), 1))
         if points.shape[1] == 4:
             alpha = np.clip(1 + points[:, 3:] / self.span, 0, 1)
@@ -115,7 +120,7 @@ class ColorSpace:
 
 
 def oklab(red_green: float, yellow_blue: float) -> ColorSpace:
-    """Oklab, with its two chroma axes stretched by these factors."""
+    """Returns Oklab, with its two chroma axes stretched by these factors."""
     stretch = np.array([[1], [red_green], [yellow_blue]])
     return ColorSpace(_LIGHT, _OKLAB_CONES, _OKLAB_AXES * stretch, compress=True)
 
@@ -129,10 +134,10 @@ _MOST_CHROMA_WEIGHT = 12
 
 
 def mixing_space(palette: Bytes, is_linear: bool) -> ColorSpace:
-    """For a palette of few, far colours: luminance and two colour differences.
+    """Returns the space in which to dither to few, far colours: luminance and two differences.
 
-    In linear light, dithered pixels really mix. The differences weigh so much that a grey is nearer
-    to black or white than to any coloured entry, so greys are not mixed from colours.
+    Dithered pixels really mix in linear light. The colour differences weigh so much that a grey is
+    nearer to black or white than to any coloured entry, so greys are not mixed from colours.
     """
     levels = _LIGHT if is_linear else np.arange(256) / 255
     entries = levels[palette[:, :3]]

@@ -15,16 +15,20 @@ _LEAST_PIXELS = 20  # of those, for an entry to move
 
 
 def dither(frame: DitherFrame, palette: Palette, params: EngineParams) -> IndexedImage:
+    """Dithers by the method that knows the format's compression."""
     if not params.copies_matches:
         return direct_binary_search.dither(frame, palette, params)
     # A screenshot or a chart is hardly dithered, and gains nothing from a refit.
-    if palette.is_movable and params.refits and palette.flatness.visible < 0.5:
+    if palette.is_movable and params.refits and not palette.is_drawing:
         palette = _refitted(frame, palette, params)
     return lossy_deflate.dither(frame, palette, params)
 
 
 def _refitted(frame: DitherFrame, palette: Palette, params: EngineParams) -> Palette:
-    """k-means suits the nearest entry. Dither mixes them, and does better with them further out."""
+    """Moves the entries to where they mix best, by dithering a small copy of the frame.
+
+    k-means suits the nearest entry. A dither mixes entries, and does better with them further out.
+    """
     step = max((frame.locks.size / _REFIT_PIXELS) ** 0.5, 1)
     grid = np.ix_(*(np.arange(0, side - 0.5, step).astype(np.intp) for side in frame.locks.shape))
     planes = frame.pixels, frame.activity, frame.locks, frame.locked_indices

@@ -48,7 +48,7 @@ class CandidateTable:
 
 
 def nearest_candidates(points: Floats) -> Bytes:
-    """For each entry, itself and the entries nearest to it, an opaque one among them."""
+    """Lists for each entry itself and its nearest entries, an opaque one among them: (k, LANES)."""
     if len(points) <= LANES:
         return all_candidates(len(points))
     is_opaque = points[:, 3] == 0
@@ -66,13 +66,13 @@ def nearest_candidates(points: Floats) -> Bytes:
 
 
 def all_candidates(k: int) -> Bytes:
-    """Every entry, LANES to a row and round again."""
+    """Lists every entry, in rows of LANES, and starts again until there are k rows."""
     if k <= LANES:
         return np.tile(np.arange(LANES, dtype=np.uint8) % k, (k, 1))
     return (np.arange(k * LANES) % k).astype(np.uint8).reshape(k, LANES)
 
 
 def alike_bits(levels: float) -> int:
-    """For _kernels/guess.h: a mask under which colours about so many levels apart are the same."""
+    """Returns a mask of RGBA bits under which colours about so many `levels` apart are equal."""
     kept = 256 - 2 ** int(np.log2(np.clip(levels, 1, 8)))
     return int(pack(np.array([kept, kept, kept, 255], np.uint8)))

@@ -12,10 +12,7 @@ import numpy as np
 
 from kquant.engine._kernels import kernels
 from kquant.engine.color.spaces import ColorSpace
-from kquant.engine.dither.candidates import (
-    CandidateTable,
-    nearest_candidates,
-)
+from kquant.engine.dither.candidates import CandidateTable, nearest_candidates
 from kquant.engine.dither.error_diffusion import diffuse
 from kquant.engine.dither.frame import EDGE, FREE, DitherFrame
 from kquant.engine.dither.hvs_filter import blur_taps
@@ -46,13 +43,11 @@ _MOMENTUM = 0.6
 
 
 def priced(frame: DitherFrame, palette: Palette, params: EngineParams) -> CandidateTable:
-    """The entries, with the weights of their errors and the full price of a bit."""
+    """Returns the table of entries, with the weights of their errors and the price of a bit."""
     hvs, axis_weights = params.hvs, blur_taps(params.hvs)[1]
     importance = np.zeros((3, 256, 1))
-    importance[FREE, :, 0], importance[EDGE] = (
-        importance_by_level(),
-        importance_by_level()[SHARP + 24],
-    )
+    importance[FREE, :, 0] = importance_by_level()
+    importance[EDGE] = importance_by_level()[SHARP + 24]
     weights = np.sqrt(importance * axis_weights).astype(np.float32)
     points = frame.space.encode(palette.colors)
     candidates = nearest_candidates(points * np.sqrt(axis_weights, dtype=np.float32))
@@ -67,6 +62,12 @@ def priced(frame: DitherFrame, palette: Palette, params: EngineParams) -> Candid
 
 
 def dither(frame: DitherFrame, palette: Palette, params: EngineParams) -> IndexedImage:
+    """Dithers by error diffusion, and then improves the result in `params.sweeps` passes.
+
+    In a pass, each pixel takes the entry that most lowers the error as the eye's blur leaves it,
+    plus the price of its bits. Between passes, a movable palette follows the gradient of that
+    error.
+    """
     full = priced(frame, palette, params)
     colors, points, space, taps = palette.colors, full.points, frame.space, blur_taps(params.hvs)[0]
     white, rms = 2 * space.span, _rms_error(palette, space)
@@ -117,7 +118,7 @@ def _sweep(
     jobs: int | None,
     with_sums: bool,
 ) -> Doubles:
-    """One pass, which changes `indices`. Returns the (k, 2, 4) sums of _kernels/sweep.h."""
+    """Makes one pass over `indices`, and returns the (k, 2, 4) sums of _kernels/sweep.h."""
 
     def sweep_band(band: slice) -> Floats:
         sums = np.zeros((len(table.points), 2, 4), np.float32)
@@ -136,7 +137,7 @@ def _some_rows(image: Bytes, pixels: int) -> Bytes:
 
 
 def _pair_bits(indices: Bytes, k: int, lag: int) -> Bytes:
-    """The cost of two entries `lag` apart. Along a row it sums to that of a Markov chain."""
+    """Estimates the eighths of a bit that two entries `lag` apart cost, as in a Markov chain."""
     pairs = pair_counts(indices, k, lag)
     counts = (pairs + pairs.T).astype(np.float32) + np.float32(_UNSEEN_PAIRS)
     roots = np.sqrt(counts.sum(axis=1))

@@ -5,12 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kquant.engine._kernels import kernels
-from kquant.engine.dither.candidates import (
-    LANES,
-    CandidateTable,
-    alike_bits,
-    all_candidates,
-)
+from kquant.engine.dither.candidates import LANES, CandidateTable, alike_bits, all_candidates
 from kquant.engine.dither.frame import DitherFrame
 from kquant.engine.dither.ordered import bayer
 from kquant.engine.images import Bytes, Doubles, Floats, IndexedImage
@@ -33,6 +28,7 @@ class DiffusionRules(NamedTuple):
 
 
 def dither(frame: DitherFrame, palette: Palette, params: EngineParams) -> IndexedImage:
+    """Dithers by plain error diffusion, with no regard for the size of the file."""
     points = frame.space.encode(palette.colors)
     # Mixing two entries never leaves more error than the gap between them. More than that is of a
     # colour that the palette cannot show, and would smear into what comes next.
@@ -52,10 +48,11 @@ def diffuse(
     nudge: float = 0,
     alike_levels: float | None = None,
 ) -> Bytes:
-    """Each pixel passes on the share `strength` of its error, up to `limit`.
+    """Returns indices in which each pixel has passed the share `strength` of its error on.
 
-    With `alike_levels`, a pixel tries only the candidates of its nearest entry, and colours about
-    that close share one search for it. `nudge` adds a Bayer pattern to the first axis.
+    `limit` caps that error on each axis. With `alike_levels`, a pixel tries only the candidates of
+    its nearest entry, and colours about that close share one search for it. `nudge` adds a Bayer
+    pattern to the first axis.
     """
     guesses = alike_levels is not None and len(table.points) > LANES
     rules = DiffusionRules(
@@ -75,7 +72,7 @@ def diffuse(
 
 
 def _widest_gap(points: Floats) -> float:
-    """The longest step needed to get from any entry to any other by way of the rest."""
+    """Returns the longest edge in the minimum spanning tree of the entries."""
     distances = np.linalg.norm(points[:, None] - points, axis=2)
     reach, outside, widest = distances[0], np.arange(len(points)) > 0, 0.0
     while outside.any():

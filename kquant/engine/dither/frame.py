@@ -12,7 +12,7 @@ FREE, EDGE, FIXED = range(3)
 
 @dataclass(frozen=True, eq=False)
 class DitherFrame:
-    """No dither writes to any of it."""
+    """A frame's pixels, with the arrays that guide a dither. A dither only reads them."""
 
     pixels: Bytes  # (height, width, 4)
     activity: Bytes  # (height, width), as are the next two

@@ -1,4 +1,4 @@
-"""The blur K that stands for the eye, laid out for _kernels/sweep.h."""
+"""Lays out K, the blur that stands for the eye, as the compiled loops read it."""
 
 from functools import cache
 
@@ -12,7 +12,7 @@ NARROW, WIDE = 2, 5  # the blurs' radii
 
 @cache
 def blur_taps(hvs: HvsFilter) -> tuple[Floats, Doubles]:
-    """The fields of `hvs` in _kernels/sweep.h, and by axis the weight of a pixel's own error."""
+    """Returns `hvs` of _kernels/sweep.h, and for each axis the weight of a pixel's own error."""
     narrow, wide = _gaussian(hvs.narrow_sigma, NARROW), _gaussian(hvs.wide_sigma, WIDE)
     center = np.array([hvs.light_tap, hvs.chroma_tap, hvs.chroma_tap, hvs.light_tap])
     share = np.array([hvs.light_narrow, hvs.chroma_narrow, hvs.chroma_narrow, hvs.light_narrow])
@@ -28,7 +28,7 @@ def blur_taps(hvs: HvsFilter) -> tuple[Floats, Doubles]:
 
 @cache
 def whole_filter(hvs: HvsFilter) -> Floats:
-    """K itself, of shape (rows, columns, axes), for _kernels/lossy_lzw.h."""
+    """Returns K itself, of shape (rows, columns, axes), for _kernels/lossy_lzw.h."""
     taps = blur_taps(hvs)[0][:, :4]
     blurs = taps[1 : 1 + 4 * (WIDE + 1)].reshape(4, WIDE + 1, 4)
     narrow, narrow_across, wide, wide_across = blurs[:, np.abs(np.arange(-WIDE, WIDE + 1))]
@@ -38,7 +38,7 @@ def whole_filter(hvs: HvsFilter) -> Floats:
 
 
 def _gaussian(sigma: float, radius: int) -> Doubles:
-    """One side of a blur whose sum is 1, of shape (WIDE + 1, 4)."""
+    """Returns one side of a blur whose sum is 1, of shape (WIDE + 1, 4)."""
     offsets = np.arange(WIDE + 1)
     side = np.exp(-0.5 * (offsets / sigma) ** 2) * (offsets <= radius)
     return np.tile((side / (2 * side.sum() - 1))[:, None], 4)

@@ -20,7 +20,10 @@ _MOST_COLORS_THAT_ERODE = 8
 def locked_frame(
     pixels: Bytes, activity: Bytes, palette: Palette, params: EngineParams, axes: int
 ) -> DitherFrame:
-    """Fixed and flat colours keep their entry. So do sharp edges beside them, which would fray."""
+    """Locks the pixels of fixed and flat colours to their entry, and the sharp edges beside them.
+
+    Dither there would speckle a background, and fray text.
+    """
     space, points = params.space, params.space.encode(palette.colors)
     locks, indices = (np.zeros(activity.shape, np.uint8) for _ in range(2))
     fixed = shown_colors(palette.fixed)
@@ -41,15 +44,15 @@ def locked_frame(
     return DitherFrame(pixels, activity, locks, indices, space, axes)
 
 
-def held_still(frame: DitherFrame, is_still: Mask, indices: Bytes) -> DitherFrame:
-    """The frame with its still pixels fixed to `indices`."""
-    locks = np.where(is_still, np.uint8(FIXED), frame.locks)
-    indices = np.where(is_still, indices, frame.locked_indices)
+def with_static_pixels(frame: DitherFrame, is_static: Mask, indices: Bytes) -> DitherFrame:
+    """Returns the frame with the pixels of `is_static` locked to `indices`."""
+    locks = np.where(is_static, np.uint8(FIXED), frame.locks)
+    indices = np.where(is_static, indices, frame.locked_indices)
     return replace(frame, locks=locks, locked_indices=indices)
 
 
 def _is_near_fixed(locks: Bytes, band: slice) -> Mask:
-    """Within two pixels, for the rows of `band`."""
+    """Marks the pixels in the rows of `band` that are within two pixels of a fixed one."""
     top = max(band.start - 2, 0)
     is_near: Mask = locks[top : band.stop + 2] == FIXED
     for view in (is_near, is_near, is_near.T, is_near.T):

@@ -8,14 +8,15 @@ it and its constants.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kquant.engine._kernels import kernels
 from kquant.engine.cluster.nearest import nearest
 from kquant.engine.cluster.seeding import split_by_variance
 from kquant.engine.dither.candidates import alike_bits, nearest_candidates
 from kquant.engine.dither.frame import EDGE, FIXED, FREE, DitherFrame
-from kquant.engine.images import Bytes, Floats, IndexedImage, NDArray
-from kquant.engine.metrics.activity import smoothness_by_level, variance_by_level
+from kquant.engine.images import Bytes, Floats, IndexedImage
+from kquant.engine.metrics.activity import masking_by_level, smoothness_by_level
 from kquant.engine.palette.fitting import Palette
 from kquant.engine.params import EngineParams, ErrorModel
 from kquant.runtime.bands import even_bands
@@ -27,7 +28,6 @@ _USUAL_WEIGHT, _LARGEST_SCALE = 40, 12000
 # As shares of black to white: the RMS error at which `rd_lambda` applies as it is, and the least.
 _USUAL_ERROR, _LEAST_ERROR = 0.007, 1 / 4000
 _LEAST_LAMBDA = 0.01
-_MASKING_VARIANCE = 0.0009
 _NEUTRAL_REACH = 0.03
 _CARRY_LIMIT = 4  # RMS errors
 # A band starts with nothing to copy from, so there are few.
@@ -54,12 +54,13 @@ class ParseRules(NamedTuple):
     carry_limit: int
     row_pairs: int
     give_up: int
-    hurry: int
+    greediness: int
     classes: Bytes
     spans: NDArray[np.int32]
 
 
 def dither(frame: DitherFrame, palette: Palette, params: EngineParams) -> IndexedImage:
+    """Dithers a frame, and notes at which distance each byte repeats, for the PNG writer."""
     rules, indices = rules_for(frame, palette, params), frame.locked_indices.copy()
     height, width = indices.shape
     repeats = np.zeros((height, 1 + -(-width // rules.per_byte)), np.uint16)
@@ -74,12 +75,13 @@ def dither(frame: DitherFrame, palette: Palette, params: EngineParams) -> Indexe
 
 
 def rules_for(frame: DitherFrame, palette: Palette, params: EngineParams) -> ParseRules:
+    """Converts the error model to the kernel's fixed-point units, at this palette's bit price."""
     model, search, white = params.error_model, params.search, 2 * frame.space.span
     points, k = frame.space.encode(palette.colors), len(palette.colors)
     rms = max(palette.error**0.5 / white, _LEAST_ERROR)
     # The squared error that a bit is worth. It rises with the palette's own, but more slowly.
     price = max(params.rd_lambda, _LEAST_LAMBDA) * rms**2 * (_USUAL_ERROR / rms) ** model.exponent
-    price *= 1 - model.flat_discount * palette.flatness.overall
+    price *= 1 - model.flat_discount * palette.flatness
     # Colours times `scale`, times a weight, times itself, over 2^16, is a cost in _BITs.
     gain = (2**16 * _BIT / price) ** 0.5
     scale = min(gain / _USUAL_WEIGHT, _LARGEST_SCALE)
@@ -108,16 +110,16 @@ def rules_for(frame: DitherFrame, palette: Palette, params: EngineParams) -> Par
         carry_limit=int(min(_CARRY_LIMIT * rms * gain, 0.75 * _LARGEST_ERROR)),
         row_pairs=search.row_pairs,
         give_up=search.give_up * _BIT,
-        hurry=search.hurry,
+        greediness=search.greediness,
         classes=np.array([_classes(points * axes, count) for count, _ in hashes], np.uint8),
         spans=np.array([span for _, span in hashes], np.int32),
     )
 
 
 def _weights(model: ErrorModel, usual: float) -> Floats:
-    """By lock, activity and axis. Texture hides error in lightness, and less so in hue."""
+    """Returns the weight of an error by lock, activity and axis. Texture hides lightness most."""
     exponents = np.array([model.masking, model.hue_masking, model.hue_masking, model.masking])
-    squares = (1 + variance_by_level()[:, None] / _MASKING_VARIANCE) ** -exponents
+    squares = masking_by_level()[:, None] ** -exponents
     squares *= 1 + model.smooth * smoothness_by_level()[:, None]
     weights = np.empty((3, 256, 4), np.float32)
     weights[FREE] = usual * np.sqrt(squares) - 0.5  # the loop adds 1 and rounds down
@@ -126,15 +128,15 @@ def _weights(model: ErrorModel, usual: float) -> Floats:
 
 
 def _passed(model: ErrorModel, strength: float) -> Floats:
-    """By lock, activity and axis. Texture needs less dither."""
+    """Returns the share of error to diffuse by lock, activity and axis. Texture needs less."""
     shares = np.zeros((3, 256, 4), np.float32)
-    calm = (1 + variance_by_level() / _MASKING_VARIANCE) ** -model.calm
-    shares[FREE] = np.outer(strength * calm, [model.light, model.chroma, model.chroma, model.light])
+    kept = strength * masking_by_level() ** -model.texture_fade
+    shares[FREE] = np.outer(kept, [model.light, model.chroma, model.chroma, model.light])
     return shares
 
 
 def _classes(points: Floats, count: int) -> Bytes:
-    """For each entry, one of `count` groups of alike ones."""
+    """Sorts the entries into `count` groups of similar ones, by which matches are hashed."""
     classes = np.arange(256)
     if len(points) > count:
         centers = split_by_variance(points, np.ones(len(points)), count)

@@ -25,7 +25,7 @@ def dither(frame: DitherFrame, palette: Palette, params: EngineParams) -> Indexe
 
 
 def nearest_entries(colors: Bytes, entries: Floats, space: ColorSpace) -> Bytes:
-    """For colours of shape (n, 4), the nearest of the points `entries`. Opaque stays opaque."""
+    """Returns the nearest of the points `entries` for colours (n, 4). Opaque ones stay opaque."""
     points = space.encode(colors)
     opaque = np.flatnonzero(entries[:, 3] == 0)
     if len(opaque) == len(entries):

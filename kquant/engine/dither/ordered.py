@@ -6,10 +6,7 @@ import numpy as np
 
 from kquant.engine._kernels import kernels
 from kquant.engine.dither import nearest_entry
-from kquant.engine.dither.candidates import (
-    CandidateTable,
-    nearest_candidates,
-)
+from kquant.engine.dither.candidates import CandidateTable, nearest_candidates
 from kquant.engine.dither.frame import DitherFrame
 from kquant.engine.images import Floats, IndexedImage
 from kquant.engine.palette.fitting import Palette
@@ -22,6 +19,7 @@ _MILD = 0.5
 
 
 def dither(frame: DitherFrame, palette: Palette, params: EngineParams) -> IndexedImage:
+    """Dithers with a pattern that depends only on position, so that it stays put between frames."""
     image = nearest_entry.dither(frame, palette, params)
     points = frame.space.encode(palette.colors)
     candidates = nearest_candidates(points)
@@ -41,7 +39,7 @@ def dither(frame: DitherFrame, palette: Palette, params: EngineParams) -> Indexe
 
 @cache
 def bayer(size: int) -> Floats:
-    """Thresholds between 0 and 1, of shape (size, size), for a power of two."""
+    """Returns Bayer's matrix of thresholds between 0 and 1. `size` must be a power of two."""
     ranks = np.zeros((1, 1))
     while len(ranks) < size:
         ranks = np.kron(np.ones((2, 2)), 4 * ranks) + np.kron([[0, 2], [3, 1]], np.ones_like(ranks))

@@ -16,7 +16,10 @@ _MASKING_VARIANCE = 0.0009  # of luma on a scale of 0 to 1
 
 
 def measure_activity(pixels: Bytes, jobs: int | None = 1) -> Bytes:
-    """Pixels of shape (height, width, 4) to levels of shape (height, width)."""
+    """Returns for each pixel the variance of luma in its 5×5 window, as a level from 0 to 255.
+
+    The scale is logarithmic: `FLAT` is one colour, and `variance_by_level` converts back.
+    """
     height, width = pixels.shape[:2]
     levels = np.empty((height, width), np.uint8)
 
@@ -29,17 +32,23 @@ def measure_activity(pixels: Bytes, jobs: int | None = 1) -> Bytes:
 
 @cache
 def variance_by_level() -> Doubles:
-    """Of luma, on a scale of 0 to 1."""
+    """Returns the variance that each level stands for, with luma from 0 to 1."""
     return np.asarray((2 ** (np.arange(256) / 8) - 1) / (25 * 255) ** 2)
 
 
 @cache
 def smoothness_by_level() -> Doubles:
-    """1 where flat, and near 0 in any grain. Where it is high, one level's step shows as a band."""
+    """Returns how well a band would show at each level: 1 where flat, and near 0 in any grain."""
     return 1 / (1 + variance_by_level() / _SMOOTH_VARIANCE)
 
 
 @cache
+def masking_by_level() -> Doubles:
+    """Returns how well texture hides error at each level: 1 where flat, and more where busy."""
+    return 1 + variance_by_level() / _MASKING_VARIANCE
+
+
+@cache
 def importance_by_level() -> Doubles:
-    """How much a squared error counts at each level: 1 where flat."""
-    return (1 + variance_by_level() / _MASKING_VARIANCE) ** -0.25
+    """Returns how much a squared error counts at each level: 1 where flat, and less where busy."""
+    return masking_by_level() ** -0.25

@@ -3,9 +3,10 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kquant.engine._kernels import kernels
-from kquant.engine.images import Bytes, IndexedImage, NDArray, Raster, Words, pack, to_rgba
+from kquant.engine.images import Bytes, IndexedImage, Raster, Words, pack, to_rgba
 from kquant.runtime.bands import chunks, small_bands
 
 
@@ -22,23 +23,24 @@ def mse(pixels: Bytes, image: Raster) -> float:
 
 
 def psnr_from_mse(mse: float) -> float | None:
+    """Returns the peak signal-to-noise ratio in dB, or None if there is no error."""
     return 10 * math.log10(255**2 / mse) if mse > 0 else None
 
 
 def count_colors(pixels: Bytes) -> tuple[int, float]:
-    """The number of distinct colours, and their entropy in bits a pixel."""
-    words = np.sort(pack(pixels), axis=None)
+    """Returns the number of distinct colours, and their entropy in bits a pixel."""
+    packed = np.sort(pack(pixels), axis=None)
     unique, bits, last_end = 0, 0.0, 0
-    for chunk in chunks(len(words), 1 << 20):
-        ends = np.searchsorted(words, np.unique(words[chunk]), "right")
+    for chunk in chunks(len(packed), 1 << 20):
+        ends = np.searchsorted(packed, np.unique(packed[chunk]), "right")
         counts = np.diff(ends[ends > last_end], prepend=last_end)
         unique, last_end = unique + len(counts), int(ends[-1])
-        bits += float(counts @ np.log2(len(words) / counts))
-    return unique, bits / len(words)
+        bits += float(counts @ np.log2(len(packed) / counts))
+    return unique, bits / len(packed)
 
 
 def pair_counts(indices: Bytes, colors: int, lag: int = 1) -> Words:
-    """`[earlier, entry]` for pixels `lag` apart. A row's first pixels pair with themselves."""
+    """Counts `[earlier, entry]` for pixels `lag` apart. A row's first pair with themselves."""
     counts = np.zeros((colors, colors), np.uint32)
     kernels.pairs(np.ascontiguousarray(indices).reshape(-1, indices.shape[-1]), lag, counts)
     return counts

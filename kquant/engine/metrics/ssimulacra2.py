@@ -17,7 +17,7 @@ from kquant.runtime.threads import in_parallel
 _SCALES = 6
 # Under this side, other programs leave out a scale, which shifts the weights. The lower counts.
 _SMALL_SIDE = 225
-_GROUNDS = (26, 230)  # alpha is judged over a dark and a light grey, and the worse one counts
+_BACKDROPS = (26, 230)  # alpha is judged over a dark and a light grey, and the worse one counts
 _TILE = 256
 # The whole scores at most this much above its worst tile, which a large image would average away.
 _WORST_TILE_MARGIN = 25
@@ -71,15 +71,15 @@ def score(source: Bytes, result: Raster, jobs: int | None) -> float:
     """
     colors = result.palette if isinstance(result, IndexedImage) else result
     is_opaque = colors[..., 3].min() == source[..., 3].min() == OPAQUE
-    grounds = _GROUNDS[:1] if is_opaque else _GROUNDS
-    return min(_score_over(ground, source, result, jobs) for ground in grounds)
+    backdrops = _BACKDROPS[:1] if is_opaque else _BACKDROPS
+    return min(_score_over(backdrop, source, result, jobs) for backdrop in backdrops)
 
 
-def _score_over(ground: int, source: Bytes, result: Raster, jobs: int | None) -> float:
+def _score_over(backdrop: int, source: Bytes, result: Raster, jobs: int | None) -> float:
     height, width = source.shape[:2]
 
     def measure(band: slice) -> Doubles:
-        return _tile_sums(source[band], to_rgba(result, band), ground)
+        return _tile_sums(source[band], to_rgba(result, band), backdrop)
 
     bands = chunks(height, _TILE * max(2, _BAND_PIXELS // (_TILE * width)))
     tiles = np.concatenate(in_parallel(measure, bands, jobs))
@@ -91,14 +91,14 @@ def _score_over(ground: int, source: Bytes, result: Raster, jobs: int | None) ->
     return float((_score_of(large_tiles) + _WORST_TILE_MARGIN).min(initial=overall))
 
 
-def _tile_sums(source: Bytes, result: Bytes, ground: int) -> Doubles:
-    """Shape (tiles, 3, scales, 7): the sums of _kernels/ssimulacra2.h, and the pixels in them."""
+def _tile_sums(source: Bytes, result: Bytes, backdrop: int) -> Doubles:
+    """Returns the six sums of the kernel and their pixel count, in shape (tiles, 3, scales, 7)."""
     height, width = source.shape[:2]
     sums = np.zeros((3, _SCALES, -(-height // _TILE), -(-width // _TILE), 6))
     areas = np.zeros((*sums.shape[:-1], 1))
     linear = [np.empty((3, height, width), np.float32) for _ in range(2)]
     for pixels, planes in zip((source, result), linear, strict=True):
-        kernels.linear(pixels, ground, _light(), planes)
+        kernels.linear(pixels, backdrop, _light(), planes)
     is_small = min(height, width) < _SMALL_SIDE
     for scale in range(_SCALES):
         tile = _TILE >> scale
@@ -114,7 +114,7 @@ def _tile_sums(source: Bytes, result: Bytes, ground: int) -> Doubles:
 
 
 def _score_of(sums: Doubles) -> Doubles:
-    """From (..., 3, scales, 7). With fewer scales the weights are still taken in order."""
+    """Scores sums of shape (..., 3, scales, 7). With fewer scales, weights still go in order."""
     norms = sums[..., :6] / sums[..., 6:]
     norms[..., 3:] = np.sqrt(np.sqrt(norms[..., 3:]))
     weights = _WEIGHTS[: 3 * sums.shape[-2]].reshape(3, -1, 6)

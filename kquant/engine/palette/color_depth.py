@@ -3,11 +3,12 @@
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kquant.engine.cluster.nearest import nearest, sums_by_label
 from kquant.engine.cluster.seeding import weighted_rows
 from kquant.engine.color.exact import distinct
-from kquant.engine.images import OPAQUE, Bytes, Floats, NDArray
+from kquant.engine.images import OPAQUE, Bytes, Floats
 from kquant.engine.palette.fitting import Palette, mapping_error, weights_of
 from kquant.engine.palette.histogram import Histogram
 from kquant.engine.params import EngineParams
@@ -18,7 +19,7 @@ _CORNERS = np.array(list(product((0, 1), repeat=3)))
 
 
 def snapped(colors: Bytes, depth: ColorDepth) -> Bytes:
-    """Each channel at the nearest of its evenly spaced levels."""
+    """Rounds each channel to the nearest of the evenly spaced levels that `depth` has bits for."""
     steps = 2 ** np.array(depth) - 1
     return _from_steps((colors[:, :3] * steps + 127) // 255, colors[:, 3], depth)
 
@@ -26,7 +27,11 @@ def snapped(colors: Bytes, depth: ColorDepth) -> Bytes:
 def fit_on_grid(
     palette: Palette, histogram: Histogram, params: EngineParams, rounds: int = _ROUNDS
 ) -> Palette:
-    """From a palette fitted freely. Entries that fall together move to where they serve most."""
+    """Moves a freely fitted palette onto the grid of `params.color_depth`.
+
+    Each of the `rounds` is a step of k-means in which a centre takes the grid point nearest to its
+    mean. Entries that fall together are replaced by the colours with the most error.
+    """
     depth, space = params.color_depth, params.space
     assert depth is not None
     fixed = distinct(snapped(palette.fixed, depth))
@@ -51,7 +56,7 @@ def fit_on_grid(
 
 
 def _filled(colors: Bytes, histogram: Histogram, points: Floats, params: EngineParams) -> Bytes:
-    """With further entries for the colours served worst, and then those to dither them with."""
+    """Adds entries up to k: the colours with the most error, and then their grid neighbours."""
     depth = params.color_depth
     assert depth is not None
     if len(colors) >= params.k:
@@ -63,7 +68,7 @@ def _filled(colors: Bytes, histogram: Histogram, points: Floats, params: EngineP
 
 
 def _surrounding(colors: Bytes, depth: ColorDepth) -> Bytes:
-    """Shape (n, 8, 4): the corners of each colour's cell."""
+    """Returns the corners of each colour's grid cell, in the shape (n, 8, 4)."""
     steps = 2 ** np.array(depth) - 1
     corners = np.minimum((colors[:, None, :3] * steps) // 255 + _CORNERS, steps)
     return _from_steps(corners, colors[:, 3:], depth)

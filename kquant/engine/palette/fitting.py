@@ -3,13 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kquant.engine.cluster import seeding
 from kquant.engine.cluster.kmeans import Clustering, lloyd, restarted
 from kquant.engine.cluster.nearest import nearest, sums_by_label
 from kquant.engine.color.exact import distinct
 from kquant.engine.color.spaces import ColorSpace
-from kquant.engine.images import NO_COLORS, OPAQUE, Bytes, Doubles, Floats, NDArray
+from kquant.engine.images import NO_COLORS, OPAQUE, Bytes, Doubles, Floats
 from kquant.engine.palette import salient_colors
 from kquant.engine.palette.histogram import Histogram, cell_totals
 from kquant.engine.params import EngineParams
@@ -22,16 +23,8 @@ _MANY_COLORS = 128
 # Opaque pixels may only take opaque entries, so they are clustered apart: this many spans away on
 # the axis of alpha. Those within so many levels of opaque, plus so many over k, go with them.
 _OPAQUE_GAP, _NEARLY_OPAQUE = 64, (4, 400)
-_FLAT_SHARES = (0.12, 0.3)  # the most that a photo has, and the least that a drawing has
 # k-means stops when a step gains less than this share of the inertia.
 TOLERANCE = 2e-4
-
-
-class Flatness(NamedTuple):
-    """0 for a photo, up to 1 for a drawing."""
-
-    visible: float = 0
-    overall: float = 0  # with transparent pixels as flat ones, so that icons count
 
 
 class Palette(NamedTuple):
@@ -44,7 +37,8 @@ class Palette(NamedTuple):
     flat: Bytes = NO_COLORS
     # The mean weighted squared error of mapping to the nearest entry, outside flat areas.
     error: float = 0
-    flatness: Flatness = Flatness()
+    flatness: float = 0  # of the image: 0 for a photo, and 1 for a drawing
+    is_drawing: bool = False
     is_movable: bool = False  # a dither may move the entries that are not fixed
     is_sparse: bool = False  # given, and far from the image: only full dither can mix its colours
 
@@ -63,22 +57,22 @@ def points_of(colors: Bytes, space: ColorSpace, with_alpha: bool) -> Floats:
 
 
 def weights_of(histogram: Histogram, params: EngineParams) -> Doubles:
-    """By how much each colour needs an entry near it."""
+    """Returns each colour's weight in k-means: its pixels, times how well its error would show."""
     if params.is_textbook:
         return histogram.counts
-    need = params.need
+    factors = params.weighting
     visibility = histogram.importance / histogram.counts
     # A shadow is many pixels in few translucent colours. Nothing else there hides its steps.
     is_common = histogram.counts >= _SHADOW_STEP * histogram.counts.sum()
-    banding = need.smooth + need.soft * (is_common & (histogram.colors[:, 3] < OPAQUE))
-    weights = visibility**need.masking * (histogram.counts + banding * histogram.smooth_counts)
-    weights[histogram.colors[:, 3] < OPAQUE] *= need.translucent
+    banding = factors.smooth + factors.soft * (is_common & (histogram.colors[:, 3] < OPAQUE))
+    weights = visibility**factors.masking * (histogram.counts + banding * histogram.smooth_counts)
+    weights[histogram.colors[:, 3] < OPAQUE] *= factors.translucent
     # The least squared error leaves some far off, such as thin text. So rare ones count more.
-    return np.asarray(weights * cell_totals(histogram) ** -need.rarity)
+    return np.asarray(weights * cell_totals(histogram) ** -factors.rarity)
 
 
 def check_room(histogram: Histogram, pins: Bytes, k: int) -> None:
-    """Transparent and opaque pixels each need an entry of their kind beside the pins."""
+    """Raises unless `k` holds the pins, and a transparent and an opaque entry where needed."""
     lacks_transparent = histogram.transparent_count > 0 and pins[:, 3].all()
     lacks_opaque = (pins[:, 3] < OPAQUE).all() and (histogram.colors[:, 3] == OPAQUE).any()
     if (needed := len(pins) + int(lacks_transparent) + int(lacks_opaque)) > k > 1:
@@ -86,7 +80,12 @@ def check_room(histogram: Histogram, pins: Bytes, k: int) -> None:
 
 
 def fit_palette(histogram: Histogram, pins: Bytes, params: EngineParams) -> PaletteFit:
-    """Up to k colours: the pins, a transparent entry if needed, and the rest fitted to them."""
+    """Fits up to `params.k` colours to a histogram, by weighted k-means in the working space.
+
+    If a small vivid region ends far from every centre, it gets more weight and k-means runs again.
+    Then some entries are fixed: the `pins`, of shape (n, 4), a transparent entry if one is needed,
+    and the exact colours of flat areas. A last run fits the other entries around those.
+    """
     k, is_opaque = params.k, histogram.colors[:, 3] == OPAQUE
     transparent = np.zeros((int(histogram.transparent_count > 0 and k > 1), 4), np.uint8)
     fixed = distinct(pins, transparent)
@@ -125,7 +124,7 @@ def fit_palette(histogram: Histogram, pins: Bytes, params: EngineParams) -> Pale
     fitted = entry_colors(clustering, len(anchors), weights, is_opaque, fixed, params.space)
     colors = np.concatenate([fixed, fitted])[:k]
     error = mapping_error(histogram, colors, params.space)
-    palette = Palette(colors, fixed, large, error, flatness(histogram))
+    palette = Palette(colors, fixed, large, error, histogram.flatness, histogram.is_drawing)
     return PaletteFit(palette, histogram.colors, points, clustering)
 
 
@@ -137,7 +136,7 @@ def entry_colors(
     fixed: Bytes,
     space: ColorSpace,
 ) -> Bytes:
-    """The centres from `first` on, as colours. Opaque pixels may only take opaque entries."""
+    """Converts the centres from `first` on to RGBA, and makes those of opaque pixels opaque."""
     centers = fit.centers[first:].copy()
     if centers.shape[1] == 4 and is_opaque.any() and len(centers):
         opaque = fit.masses(weights * is_opaque)[first:]
@@ -148,7 +147,7 @@ def entry_colors(
 
 
 def fill_up(colors: Bytes, histogram: Histogram, spares: Bytes, params: EngineParams) -> Bytes:
-    """The distinct `colors`, then the image's colours that they serve worst, up to k."""
+    """Adds to the distinct `colors`, up to k, those of the image that have the most error."""
     candidates = np.concatenate([histogram.colors, spares])
     distances = nearest(params.space.encode(candidates), params.space.encode(colors))[1]
     errors = distances * np.concatenate([histogram.importance, np.ones(len(spares))])
@@ -156,17 +155,12 @@ def fill_up(colors: Bytes, histogram: Histogram, spares: Bytes, params: EnginePa
     return distinct(colors, worst, spares)[: params.k]
 
 
-def flatness(histogram: Histogram) -> Flatness:
-    flat, visible, transparent = (
-        histogram.flat_counts.sum(),
-        histogram.counts.sum(),
-        histogram.transparent_count,
-    )
-    shares = np.array([flat / max(visible, 1), (flat + transparent) / (visible + transparent)])
-    return Flatness(*np.interp(shares, _FLAT_SHARES, (0, 1)).tolist())
-
-
 def mapping_error(histogram: Histogram, colors: Bytes, space: ColorSpace) -> float:
+    """Returns the mean weighted squared distance to the nearest of `colors`.
+
+    Flat pixels that have their exact colour are left out, or a plain background would hide the
+    error of all that stands on it.
+    """
     distances = nearest(space.encode(histogram.colors), space.encode(colors))[1]
     exact_and_flat = histogram.flat_counts[distances == 0].sum()
     pixels = max(histogram.counts.sum() - exact_and_flat, 1)
@@ -174,7 +168,7 @@ def mapping_error(histogram: Histogram, colors: Bytes, space: ColorSpace) -> flo
 
 
 def cluster(points: Floats, weights: Doubles, k: int, params: EngineParams) -> Clustering:
-    """k-means from a variance split, and from k-means++ for each further restart."""
+    """Runs k-means from a variance split, and from k-means++ for each further restart."""
     spare = min(int(np.ceil(params.spare_centers * k)), len(points) - k)
     start = seeding.split_by_variance(points, weights, k + spare)
     if spare:
@@ -196,7 +190,7 @@ def _refit_around(
     count: int,
     params: EngineParams,
 ) -> Clustering:
-    """`count` centres that begin with `anchors`, which replace the least needed centres."""
+    """Fits `count` centres, of which the first are `anchors` and do not move."""
     centers = np.concatenate([anchors, fit.centers])
     masses = sums_by_label(weights[:, None], nearest(points, centers)[0], len(centers))[:, 0]
     start = seeding.merge_closest(centers, masses, count, len(anchors))

@@ -6,21 +6,22 @@ import numpy as np
 
 from kquant.engine._kernels import kernels
 from kquant.engine.images import OPAQUE, Bytes, Doubles, Words, pack, unpack
+from kquant.engine.metrics import drawing
 from kquant.engine.metrics.activity import FLAT, importance_by_level, smoothness_by_level
 from kquant.engine.sampling import sample_positions
 from kquant.runtime.bands import chunks
 from kquant.runtime.threads import in_parallel
 
-# A colour's code interleaves the bits of its channels, so colours that sort together are alike.
+# A Morton code interleaves the bits of the channels, so colours that sort together are alike.
 _SPREAD = sum(((np.arange(256) >> bit) & 1) << (4 * bit) for bit in range(8))
 _CODES = np.array([_SPREAD << shift for shift in (1, 2, 0, 3)], np.uint32)
 _CELL_SHIFT = 16  # leaves four bits a channel
-_FEW_COLORS = 10  # pixels a colour
+_RESAMPLING = 10  # a sample with over so many pixels a colour is taken again, so many times larger
 _PIXELS_A_THREAD = 1 << 21  # counting is too quick for fewer to be worth one
 
 
 class Histogram(NamedTuple):
-    """Distinct visible colours, of shape (n, 4), alike ones together, and four sums for each."""
+    """The distinct visible colours of a sample, of shape (n, 4), and four sums for each."""
 
     colors: Bytes
     counts: Doubles  # the pixels that it stands for
@@ -29,11 +30,30 @@ class Histogram(NamedTuple):
     smooth_counts: Doubles  # the pixels, each weighted by how well a band would show there
     transparent_count: int  # pixels with alpha 0
 
+    @property
+    def flatness(self) -> float:
+        """0 for a photo and 1 for a drawing. Transparent pixels count as flat, so icons do too."""
+        return self._flatness(self.transparent_count)
+
+    @property
+    def is_drawing(self) -> bool:
+        """Whether the visible pixels are those of a drawing. A photo that is cut out is not."""
+        return drawing.is_drawing(self._flatness(0))
+
+    def _flatness(self, further_flat: int) -> float:
+        flat, total = self.flat_counts.sum() + further_flat, self.counts.sum() + further_flat
+        return drawing.flatness(flat / max(total, 1), len(self.colors))
+
 
 def sample_histogram(
     pixels: Bytes, activity: Bytes, size: int, seed: int, jobs: int | None
 ) -> Histogram:
-    """Of about `size` pixels, or of more where they hold few colours."""
+    """Builds the histogram of a frame from a sample of about `size` pixels.
+
+    All pixels are also counted in coarse cells of colour, four bits a channel. The sample is
+    weighted to those counts, and a cell that it missed adds one of its colours, so that no small
+    region is lost.
+    """
     transparent_count = activity.size - int(np.count_nonzero(pack(pixels)))
     coarse = (
         _count_cells(pixels.reshape(-1, 4), transparent_count, jobs)
@@ -41,9 +61,9 @@ def sample_histogram(
         else None
     )
     histogram = _sample(pixels, activity, size, seed, transparent_count, coarse)
-    # Most of a screenshot is ground, which leaves too little of the sample for its text.
-    if coarse and len(histogram.colors) < size / _FEW_COLORS:
-        return _sample(pixels, activity, _FEW_COLORS * size, seed, transparent_count, coarse)
+    # Most of a screenshot is background, which leaves too little of the sample for its text.
+    if coarse and len(histogram.colors) < size / _RESAMPLING:
+        return _sample(pixels, activity, _RESAMPLING * size, seed, transparent_count, coarse)
     return histogram
 
 
@@ -55,14 +75,14 @@ def _sample(
     transparent_count: int,
     coarse: tuple[Words, Words] | None,
 ) -> Histogram:
-    """Reweighted by a `coarse` count of every pixel, so that no small region is missed."""
+    """Takes the sample, and weights it by the `coarse` counts of `_count_cells`."""
     positions = sample_positions(pixels, size, seed)
     colors = unpack(pack(pixels).ravel()[positions])
     levels = activity.ravel()[positions]
     counts = np.ones(len(colors))
     if coarse and len(colors) + transparent_count < activity.size:
         totals, examples = coarse
-        cells = _codes(colors) >> _CELL_SHIFT
+        cells = _morton_codes(colors) >> _CELL_SHIFT
         sampled = np.bincount(cells, minlength=len(totals))
         missed = np.flatnonzero((sampled == 0) & (totals > 0) & (examples != 0))
         counts = np.concatenate([totals[cells] / sampled[cells], totals[missed]])
@@ -75,7 +95,7 @@ def _sample(
 
 
 def _count_cells(pixels: Bytes, transparent_count: int, jobs: int | None) -> tuple[Words, Words]:
-    """For each coarse cell of colour, its visible pixels and one of its colours."""
+    """Returns for each coarse cell of colour its number of visible pixels, and one colour in it."""
 
     def count(chunk: slice) -> Words:
         found = np.zeros((2, 1 << 16), np.uint32)
@@ -89,7 +109,7 @@ def _count_cells(pixels: Bytes, transparent_count: int, jobs: int | None) -> tup
 
 
 def merge_histograms(first: Histogram, second: Histogram, size: int) -> Histogram:
-    """Both in one of at most `size` colours. Alike colours give way to their most common one."""
+    """Adds two histograms. Above `size` colours, similar ones merge into their most common one."""
     colors = np.concatenate([first.colors, second.colors])
     sums = [
         np.concatenate([first.counts, second.counts]),
@@ -100,7 +120,7 @@ def merge_histograms(first: Histogram, second: Histogram, size: int) -> Histogra
     merged = _group(colors, sums, first.transparent_count + second.transparent_count)
     if len(merged.colors) <= size:
         return merged
-    codes = _codes(merged.colors).astype(np.int64)
+    codes = _morton_codes(merged.colors).astype(np.int64)
     for shift in range(1, 33):
         is_first = np.diff(codes >> shift, prepend=-1) != 0
         if is_first.sum() <= size:
@@ -118,13 +138,13 @@ def merge_histograms(first: Histogram, second: Histogram, size: int) -> Histogra
 
 
 def cell_totals(histogram: Histogram) -> Doubles:
-    """For each colour, the importance of all in its cell of four bits a channel."""
-    cells = _codes(histogram.colors) >> _CELL_SHIFT
+    """Returns for each colour the importance of all colours in its coarse cell."""
+    cells = _morton_codes(histogram.colors) >> _CELL_SHIFT
     cells = 2 * cells.astype(np.intp) + (histogram.colors[:, 3] == OPAQUE)
     return np.asarray(np.bincount(cells, histogram.importance)[cells])
 
 
-def _codes(colors: Bytes) -> Words:
+def _morton_codes(colors: Bytes) -> Words:
     red, green, blue, alpha = (
         table.take(channel) for table, channel in zip(_CODES, colors.T, strict=True)
     )
@@ -133,9 +153,11 @@ def _codes(colors: Bytes) -> Words:
 
 def _group(colors: Bytes, sums: list[Doubles], transparent_count: int) -> Histogram:
     # With the position in its low half each key is unique, so any sort gives the same order.
-    keys = np.sort(_codes(colors).astype(np.uint64) << 32 | np.arange(len(colors), dtype=np.uint64))
+    keys = np.sort(
+        _morton_codes(colors).astype(np.uint64) << 32 | np.arange(len(colors), dtype=np.uint64)
+    )
     order = keys.astype(np.uint32).astype(np.intp)
-    words = pack(colors).take(order)
-    firsts = np.flatnonzero(np.diff(words, prepend=np.uint32(0)))
+    packed = pack(colors).take(order)
+    firsts = np.flatnonzero(np.diff(packed, prepend=np.uint32(0)))
     counts, flat, importance, smooth = (np.add.reduceat(each.take(order), firsts) for each in sums)
-    return Histogram(unpack(words[firsts]), counts, flat, importance, smooth, transparent_count)
+    return Histogram(unpack(packed[firsts]), counts, flat, importance, smooth, transparent_count)

@@ -63,9 +63,11 @@ def colors_at_knee(
 def fit_k_curve(
     histogram: Histogram, some_colors: Bytes, ks: Sequence[int], params: EngineParams
 ) -> tuple[list[CurveFit], Knee]:
-    """A fit for each of the rising `ks`, and their knee. Inertia never rises along them.
+    """Fits a palette for each of the rising `ks`, and finds the knee of their inertia.
 
-    `some_colors` are all the image's colours, or more than any palette holds.
+    Only the largest is fitted from scratch; each smaller one starts by merging the centres of the
+    one above. Inertia never rises with k. `some_colors` are all the image's colours, or more than
+    any palette holds.
     """
     lossy = [k for k in ks if k < len(some_colors)]
     fits_by_k = _fit_lossy(histogram, lossy, params) if lossy else []

@@ -25,7 +25,7 @@ _VIVID_PIXELS, _VIVID_BOOST = 4, 3
 def flat_colors(
     histogram: Histogram, fit: Clustering, least_share: float = 0
 ) -> tuple[Bytes, Bytes]:
-    """The flat colours that deserve an entry, and those of large areas, largest first."""
+    """Returns the flat colours that deserve an entry, and those of large areas, largest first."""
     shares = histogram.flat_counts / histogram.counts.sum()
     areas = np.flatnonzero(shares >= max(_SMALL_AREA, least_share))
     areas = areas[np.argsort(-shares[areas], kind="stable")][:256]
@@ -49,9 +49,9 @@ def flat_colors(
 def vivid_weights(
     histogram: Histogram, points: Points, fit: Clustering, span: float
 ) -> Doubles | None:
-    """A factor on each colour's weight that wins an entry for regions far from every centre.
+    """Returns a factor on each colour's weight that favours regions far from all centres.
 
-    None if there is no such region. k-means still refuses one where entries are too scarce.
+    It is None if there is no such region. Where entries are scarce, k-means may still give it none.
     """
     distances = nearest(points, fit.centers)[1]
     # Flat areas get their own entries, and would make any text seem to stand out.

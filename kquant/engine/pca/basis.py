@@ -22,10 +22,13 @@ _ROUNDING = 1e-10
 
 @dataclass(frozen=True, eq=False)
 class Basis:
-    """Orthonormal `components` of shape (n, columns), the one with most variance first.
+    """The principal axes of a table of rows.
 
-    The entry of largest magnitude in each is positive. `scale` is 1 unless standardised.
-    Constant data has no variance to share, so its ratios are all 0.
+    `components`, of shape (n, columns), are orthonormal, the one with most variance first, and the
+    largest entry of each is positive. `mean` is subtracted from a row before it is projected, and
+    the row is divided by `scale`, which is 1 unless standardised. `explained_variance` is the
+    variance along each component, and `explained_variance_ratio` its share of the total, or 0 for
+    constant data.
     """
 
     components: Doubles
@@ -35,13 +38,13 @@ class Basis:
     explained_variance_ratio: Doubles
 
     def project(self, rows: ArrayLike) -> Doubles:
-        """Coefficients: (..., columns) to (..., n)."""
+        """Turns rows of shape (..., columns) into their coefficients, of shape (..., n)."""
         centred = _of_width(rows, len(self.mean), "rows") - self.mean
         centred /= self.scale
         return centred @ self.components.T
 
     def recover(self, coefficients: ArrayLike) -> Doubles:
-        """Rows in their original units: (..., n) to (..., columns)."""
+        """Turns coefficients of shape (..., n) back into rows, in their original units."""
         rows: Doubles = (
             _of_width(coefficients, len(self.components), "coefficients") @ self.components
         )
@@ -57,9 +60,13 @@ def pca(
     standardize: bool = False,
     variance: float | None = None,
 ) -> Basis:
-    """Fit a basis to `rows`, of shape (samples, columns).
+    """Finds the directions in which `rows`, of shape (samples, columns), vary most.
 
-    It has `n_components` components, or the fewest that keep the share `variance`, or else
+    This is principal component analysis (Pearson, "On lines and planes of closest fit to systems of
+    points in space", 1901), by the eigenvectors of the covariance matrix, or of the Gram matrix if
+    there are more columns than samples.
+
+    The basis has `n_components` components, or the fewest that keep the share `variance`, or else
     min(samples, columns). `standardize` first scales each column to unit variance.
     """
     table = _numbers(rows, "rows")
@@ -87,7 +94,7 @@ def pca(
 
 
 def blocks(length: int, values_each: int) -> list[slice]:
-    """Slices that cover `length` rows, each small enough to convert to doubles."""
+    """Cuts `length` rows into slices that are each small enough to convert to doubles."""
     return chunks(length, max(1, _BLOCK_VALUES // values_each))
 
 
@@ -147,13 +154,13 @@ def _centred(table: Table, mean: Doubles, scale: Doubles) -> Doubles:
 
 
 def _column_blocks(table: Table, mean: Doubles, scale: Doubles) -> Iterator[Doubles]:
-    """The centred table's transpose, some rows at a time."""
+    """Yields the centred table's transpose, some rows at a time."""
     for part in blocks(*table.T.shape):
         yield _centred(table[:, part], mean[part], scale[part]).T
 
 
 def _products(table: Table, mean: Doubles, scale: Doubles) -> Doubles:
-    """XᵀX or XXᵀ of the centred table, whichever is smaller. Their eigenvalues are the same."""
+    """Returns the smaller of XᵀX and XXᵀ for the centred table X. They share their eigenvalues."""
     samples, columns = table.shape
     row_blocks = (_centred(table[part], mean, scale) for part in blocks(samples, columns))
     products = np.zeros((min(table.shape),) * 2)

@@ -13,9 +13,9 @@ _KRYLOV_DEPTH = 8
 
 
 def leading_eigenpairs(matrix: Doubles, count: int) -> tuple[Doubles, Doubles]:
-    """Values (count,), largest first, and unit vectors (size, count), of a symmetric matrix.
+    """Returns the largest eigenvalues of a symmetric matrix, and their vectors as columns.
 
-    A few pairs of a large matrix come from a Krylov subspace. They are then close, not exact,
+    A few pairs of a large matrix come from a block Krylov subspace. They are then close, not exact,
     but each value is still exactly the variance along its vector.
     """
     block = max(count + _SPARE_VECTORS, _LEAST_BLOCK)
@@ -28,7 +28,7 @@ def leading_eigenpairs(matrix: Doubles, count: int) -> tuple[Doubles, Doubles]:
 
 
 def _krylov_subspace(matrix: Doubles, block: int) -> tuple[Doubles, Doubles]:
-    """Orthonormal rows that span a random block and its powers, and those rows times `matrix`."""
+    """Returns orthonormal rows that span a random block and its powers, and their images."""
     random = np.random.default_rng(0)
     subspace = np.empty((block * _KRYLOV_DEPTH, len(matrix)))
     mapped = np.empty_like(subspace)

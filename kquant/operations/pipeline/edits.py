@@ -76,7 +76,7 @@ def _looped(clip: Clip, options: Options) -> Clip:
 
 
 def _paced(clip: Clip, options: Options) -> Clip:
-    """An animation that stays in its format, at its own rate, keeps the durations that it has."""
+    """Sets the frames' durations, unless the animation stays in its format at its own rate."""
     if clip.is_still or (options.fps is None and clip.format == options.output_format.name):
         return clip
     return clip.with_frames(partial(_paced_frames, clip, options), data=None)
@@ -92,7 +92,7 @@ def _paced_frames(clip: Clip, options: Options) -> Iterator[Frame]:
 
 
 def _converted(clip: Clip, options: Options) -> Clip:
-    """Colours that the user gives are sRGB, so with them a kept profile is converted after all."""
+    """Converts a kept profile to sRGB after all if the user gives colours, which are sRGB."""
     given = [*(pin.color for pin in options.pin), options.background, options.color_key]
     has_colors = any(color and color[:3] not in _IN_EVERY_PROFILE for color in given)
     # A shared palette was fitted to the stored values.

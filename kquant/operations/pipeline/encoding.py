@@ -8,10 +8,11 @@ from functools import cached_property
 from itertools import chain
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kquant.engine.color.exact import index_exactly
 from kquant.engine.data_channels import channel_mse
-from kquant.engine.images import Bytes, IndexedImage, NDArray, Raster
+from kquant.engine.images import Bytes, IndexedImage, Raster
 from kquant.engine.metrics.distortion import entry_counts, psnr_from_mse
 from kquant.engine.palette.fitting import PaletteFit
 from kquant.engine.patches import OutputFrame
@@ -148,7 +149,7 @@ class Encoding:
         source, options, palette = self.source, self.options, self.palette
         if palette is None and not self._has_patches:
             options.output_format.check_true_color()
-        metadata = replace(source.metadata, layout=layout_of(options, source))
+        metadata = replace(source.metadata, layout=layout_of(options))
         is_rewrite = self.is_exact and BIT_DEPTH not in source.first.losses
         is_rewrite &= not promises_entries(options) and not source.original_size
         # An RGB profile is invalid on grey.

@@ -8,7 +8,7 @@ import numpy as np
 from kquant.engine.images import OPAQUE, Bytes, IndexedImage
 from kquant.engine.palette.color_depth import snapped
 from kquant.errors import KquantError
-from kquant.formats.clip import Clip, Layout
+from kquant.formats.clip import Layout
 from kquant.options import Options
 from kquant.options.values import CLEAR
 from kquant.types import MAX_COLORS, Color
@@ -25,7 +25,7 @@ def promises_entries(options: Options) -> bool:
 
 
 def pins_of(options: Options) -> Bytes:
-    """Until it is written, the colour key is a transparent entry, so nothing mixes with it."""
+    """Returns the pinned colours. A colour key is a transparent one, so nothing mixes with it."""
     return _on_grid([pin.color for pin in options.all_pins], options)
 
 
@@ -37,7 +37,10 @@ def with_pins_placed(image: IndexedImage, options: Options) -> IndexedImage:
 
 
 def placed(colors: Bytes, options: Options) -> tuple[Bytes, Bytes]:
-    """The entries with each pin at its index, and where each of `colors` went. Gaps are black."""
+    """Returns the palette with each pin at its index, and the new index of each of `colors`.
+
+    Indices that are left over hold black.
+    """
     wanted: dict[int, int] = {}  # by position, the entry that it gets
     for pin, color in zip(options.all_pins, pins_of(options), strict=True):
         if pin.position is not None:
@@ -71,7 +74,7 @@ def written_palette(seen: Bytes, options: Options) -> Bytes:
     return palette
 
 
-def layout_of(options: Options, source: Clip | None = None) -> Layout:
+def layout_of(options: Options) -> Layout:
     codes = options.panel.codes if options.panel else None
     keyed = (0,) if options.color_key else ()
     is_fixed = promises_entries(options)
@@ -79,7 +82,7 @@ def layout_of(options: Options, source: Clip | None = None) -> Layout:
 
 
 def with_key_entry(palette: tuple[Color, ...], key: Color | None) -> Bytes:
-    """A given palette, whose first entry makes way for the key unless it is the key."""
+    """Returns a given palette with a transparent entry for the `key` at index 0."""
     if key is None:
         return as_array(palette)
     has_slot = palette[0] == key or palette[0][3] == 0
@@ -87,7 +90,7 @@ def with_key_entry(palette: tuple[Color, ...], key: Color | None) -> Bytes:
 
 
 def _put_key(palette: Bytes, key: Color, options: Options) -> None:
-    """An entry that happens to be the key moves a step in blue, where that shows least."""
+    """Writes the key to entry 0. Another entry of that colour moves one step in blue."""
     palette[0] = _on_grid([key], options)[0]
     step = 255 // (2 ** (options.color_depth or (8, 8, 8))[2] - 1)
     red, green, blue, alpha = palette[0].tolist()
@@ -103,7 +106,7 @@ def _on_grid(colors: list[Color], options: Options) -> Bytes:
 
 
 def with_transparent_entry(colors: Bytes) -> Bytes:
-    """A given palette, for an image with transparent pixels."""
+    """Returns a given palette with a transparent entry, which is added at its end if need be."""
     if not colors[:, 3].all():
         return colors
     if len(colors) == MAX_COLORS:

@@ -47,7 +47,7 @@ def _is_deep(image: Frame | Raster) -> bool:
 
 
 def _has_unseen_error(source: Frame, other: Frame | Raster) -> bool:
-    """Two files that both hide their low bits can only be compared by the rest."""
+    """Tells whether the decoder hid the low bits of one image, so that they are lost."""
     hiding = (
         isinstance(each, Frame) and _is_deep(each) and each.remainders is None
         for each in (source, other)

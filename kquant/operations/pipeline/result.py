@@ -86,9 +86,8 @@ class Result(Drawable):
     def shares(self) -> Doubles:
         """Each entry's share of the pixels; empty if there is no palette."""
         palette = self.encoding.palette
-        return (
-            self.encoding.measures.counts[: 0 if palette is None else len(palette)] / self._pixels
-        )
+        colors = 0 if palette is None else len(palette)
+        return self.encoding.measures.counts[:colors] / self._pixels
 
     @property
     def durations(self) -> tuple[float, ...]:
@@ -112,10 +111,8 @@ class Result(Drawable):
         image = next(islice(self.encoding.images(), number, None))
         if isinstance(image, IndexedImage):
             assert self.encoding.palette is not None
-            picture, palette = (
-                Image.fromarray(image.indices),
-                _fewest_channels(self.encoding.palette),
-            )
+            picture = Image.fromarray(image.indices)
+            palette = _fewest_channels(self.encoding.palette)
             picture.putpalette(palette.tobytes(), "RGBA"[: palette.shape[1]])
         else:
             picture = Image.fromarray(image)

@@ -140,10 +140,8 @@ class _Search:
     def add(self, setting: Setting, encoding: Encoding) -> None:
         is_whole, points = self.factor == 1, None
         if self.is_size:
-            size, table = (
-                len(encoding.data),
-                0 if encoding.palette is None else len(encoding.palette),
-            )
+            size = len(encoding.data)
+            table = 0 if encoding.palette is None else len(encoding.palette)
             value = math.log(size + (self.factor - 1) * max(size - 3 * table, 0))
             if is_met := is_whole and size <= self.budget:
                 points = score_of(encoding, self.encoder.analysis)

@@ -10,7 +10,7 @@ from support import photo_like, read, soft_disc
 from kquant.engine.analysis import Analysis
 from kquant.engine.dither import lossy_deflate
 from kquant.engine.dither.frame import FIXED
-from kquant.engine.dither.locks import held_still, locked_frame
+from kquant.engine.dither.locks import locked_frame, with_static_pixels
 from kquant.engine.images import NO_COLORS, to_rgba
 from kquant.engine.palette.fitting import fit_palette
 from kquant.engine.params import params_for
@@ -45,7 +45,7 @@ def test_any_size_keeps_locks_and_opacity(seed):
     frame, palette, params = prepared(pixels, int(k), str(effort))
     is_still = random.random((height, width)) < random.choice([0, 0.3, 0.995])
     kept = random.integers(0, len(palette.colors), (height, width), np.uint8)
-    frame = held_still(frame, is_still, kept)
+    frame = with_static_pixels(frame, is_still, kept)
     indices = lossy_deflate.dither(frame, palette, params).indices
     is_fixed = frame.locks == FIXED
     assert indices.max() < len(palette.colors)
