@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageSequence
 from support import ROOT, SAMPLES, run_kquant, tool
 
 import kquant
@@ -39,7 +39,7 @@ def test_shell_blocks_make_what_they_report(page, tmp_path_factory):
     checked.chmod(0o755)
     folders = [str(checked.parent), sysconfig.get_path("scripts"), os.environ["PATH"]]
     for block in blocks_of(page):
-        for program in re.findall(r"\b(?:jq|make)(?= )", block):
+        for program in re.findall(r"\b(?:ffmpeg|jq|make)(?= )", block):
             tool(program)
         run = subprocess.run(
             ["bash", "-e", "-o", "pipefail", "-c", block],
@@ -48,6 +48,9 @@ def test_shell_blocks_make_what_they_report(page, tmp_path_factory):
             capture_output=True,
         )
         assert run.returncode == 0, f"{block}\n{run.stderr.decode()}"
+    if page.name == "animation.md":  # the video that FFmpeg pipes has 12 frames, at 12 a second
+        with Image.open("video.gif") as gif:
+            assert sum(frame.info["duration"] for frame in ImageSequence.Iterator(gif)) == 1000
 
 
 def test_the_readme_shows_the_real_report():
