@@ -6,8 +6,9 @@ from kquant.engine.params import EngineParams, HvsFilter
 from kquant.types import MAX_COLORS
 
 _USUAL_PIXELS = 100_000  # in a smaller frame each pixel holds more of the picture
-_CODE_PRICE = 2.3e-3  # in squared error, where black to white is 1
-_NOISE = 0.7  # in squared levels, at that price
+_CODE_PRICE = 2.35e-3  # in squared error, where black to white is 1
+_NOISE = 0.57  # in squared levels, at that price
+_FLICKER_PRICE = 0.92  # also at that price
 # On one palette, the price of a code rises with the palette's RMS error, as a share of black to
 # white, and with fewer colours. Beside a coarse palette's own error, more of it is not noticed.
 _USUAL_ERROR, _ERROR_EXPONENT, _COLORS_EXPONENT = 0.007, 0.5, -0.73
@@ -50,5 +51,5 @@ def animation_params(engine: EngineParams, pixels: int, error: float | None) -> 
         chooses_codes,
         code_price=_CODE_PRICE * price * coarseness * white**2,
         noise=_NOISE * price**0.7 * is_auto,
-        flicker_price=min(engine.price, 1) ** 0.5,
+        flicker_price=_FLICKER_PRICE * min(engine.price, 1) ** 0.5,
     )
