@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from kquant.engine.images import OPAQUE, Bytes, NDArray
+from kquant.errors import KquantError
 from kquant.runtime.bands import small_bands
 
 Samples = NDArray[np.uint8] | NDArray[np.uint16]
@@ -57,6 +58,16 @@ def opaque_table(rgb: bytes) -> Bytes:
     table = np.full((len(rgb) // 3, 4), OPAQUE, np.uint8)
     table[:, :3] = np.frombuffer(rgb, np.uint8).reshape(-1, 3)
     return table
+
+
+def transparent_index(palette: Bytes, format: str, advice: str) -> int | None:
+    """Returns the index of the transparent entry, for a format that holds no other alpha."""
+    indices = np.flatnonzero(palette[:, 3] != OPAQUE)
+    if len(indices) > 1 or palette[indices, 3].any():
+        raise KquantError(
+            f"{format} holds one fully transparent colour and no partly transparent one; {advice}"
+        )
+    return int(indices[0]) if len(indices) else None
 
 
 def make_opaque(rgba: Bytes) -> None:

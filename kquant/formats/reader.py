@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import BinaryIO
+from contextlib import contextmanager
+from typing import BinaryIO, NamedTuple
 
 from kquant.engine.images import Bytes
 from kquant.errors import KquantError
@@ -12,6 +13,19 @@ from kquant.formats.pixels import Samples
 
 TRUNCATED = "the file is truncated"
 _SMALL_READ = 1 << 20
+
+
+class Chunk(NamedTuple):
+    """The place of a RIFF chunk or an ISOBMFF box in a file. `start` and `end` bound its body."""
+
+    kind: bytes
+    start: int
+    end: int
+
+    def read(self, stream: BinaryIO, at_most: int | None = None) -> bytes:
+        stream.seek(self.start)
+        length = self.end - self.start
+        return read_exactly(stream, min(length, at_most or length))
 
 
 class Reader(ABC):
@@ -66,6 +80,20 @@ class Reader(ABC):
                 f"{self.width}x{self.height}{frames} is {count:,} pixels, "
                 f"over the --max-pixels limit of {max_pixels:,}"
             )
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Puts `place`, such as "line 3", in front of the message of any KquantError."""
+    try:
+        yield
+    except KquantError as error:
+        raise KquantError(f"{place}: {error}") from error
+
+
+def check_frame_pixels(width: int, height: int, max_pixels: int | None) -> None:
+    if max_pixels and width * height > max_pixels:
+        raise KquantError(f"a frame is over the --max-pixels limit of {max_pixels:,}")
 
 
 def refuse_sequel(stream: BinaryIO, end: int, format: str) -> None:

@@ -1,6 +1,7 @@
 """The output formats. A new one is a module with a writer, and a line here."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Literal, NamedTuple
 
 from kquant.engine.images import Bytes, Raster
@@ -82,6 +83,7 @@ class OutputFormat(NamedTuple):
         return self.write([OutputFrame(image)], metadata, effort, jobs)
 
 
+_packed_format = partial(OutputFormat, alpha="hard", index_bits=INDEX_BITS, is_packed=True)
 FORMATS = {
     each.name: each
     for each in (
@@ -112,30 +114,9 @@ FORMATS = {
             holds_true_color=True,
             bit_model="webp",
         ),
-        OutputFormat(
-            "bmp",
-            bmp.write_bmp,
-            (".bmp",),
-            alpha="none",
-            index_bits=bmp.INDEX_BITS,
-        ),
-        OutputFormat(
-            "raw",
-            write_raw,
-            (".bin", ".raw"),
-            alpha="hard",
-            index_bits=INDEX_BITS,
-            is_packed=True,
-        ),
-        OutputFormat(
-            "c",
-            write_c,
-            (".h",),
-            alpha="hard",
-            index_bits=INDEX_BITS,
-            is_packed=True,
-            holds_name=True,
-        ),
+        OutputFormat("bmp", bmp.write_bmp, (".bmp",), alpha="none", index_bits=bmp.INDEX_BITS),
+        _packed_format("raw", write_raw, (".bin", ".raw")),
+        _packed_format("c", write_c, (".h",), holds_name=True),
     )
 }
 DEFAULT_FORMAT = FORMATS["png"]

@@ -99,19 +99,18 @@ def _strip_png(data: bytes) -> bytes:
 
 def _strip_gif(data: bytes) -> bytes:
     blocks = list(gif.blocks(io.BytesIO(data)))
-    parts = [data[: blocks[0].start]]
+    parts = [data[: blocks[0].start - len(blocks[0].kind)]]
     for kind, start, end in blocks:
-        if kind in (gif.IMAGE, gif.GRAPHIC_CONTROL) or (
-            kind == gif.APPLICATION and data.startswith(gif.LOOP_APPLICATIONS, start + 3)
-        ):
-            parts.append(data[start:end])
+        is_loop = kind == gif.APPLICATION and data.startswith(gif.LOOP_APPLICATIONS, start + 1)
+        if is_loop or kind in (gif.IMAGE, gif.GRAPHIC_CONTROL):
+            parts += [kind, data[start:end]]
     # A file that lacks its trailer must not grow by gaining one.
     return b"".join([*parts, gif.TRAILER])[: len(data)]
 
 
 def _strip_webp(data: bytes) -> bytes:
     chunks = webp.chunks(io.BytesIO(data))
-    kept = [(kind, data[at : at + length]) for kind, at, length in chunks if kind in _WEBP_KEPT]
+    kept = [(kind, data[start:end]) for kind, start, end in chunks if kind in _WEBP_KEPT]
     kind, body = kept[0]
     if kind == b"VP8X":
         kept[0] = kind, bytes([body[0] & ~(webp.HAS_EXIF | webp.HAS_XMP)]) + body[1:]

@@ -8,6 +8,11 @@ def chunks(count: int, size: int = _CHUNK) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
+def equal_parts(length: int, count: int) -> list[slice]:
+    """Splits `range(length)` into `count` slices whose lengths differ by at most one."""
+    return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
+
+
 def small_bands(height: int, width: int) -> list[slice]:
     """Cuts an image into bands of whole rows, so small that their temporary arrays cost nothing."""
     return chunks(height, max(1, 2 * _CHUNK // width))
@@ -16,14 +21,11 @@ def small_bands(height: int, width: int) -> list[slice]:
 def row_bands(height: int, width: int) -> list[slice]:
     """Bands of whole rows: a multiple of four where there are several, to share out evenly."""
     count = 4 * min(max(1, round(height * width / 2**20)), height // 128)
-    if count == 0 or height * width < 2**16:
-        return [slice(0, height)]
-    return [slice(height * i // count, height * (i + 1) // count) for i in range(count)]
+    return equal_parts(height, 1 if count == 0 or height * width < 2**16 else count)
 
 
 def even_bands(height: int, width: int, usual_pixels: int, least_pixels: int) -> list[slice]:
     """Bands of whole rows: one for a small image, and else an even number."""
     pixels = height * width
     count = min(2 * max(1, round(pixels / (2 * usual_pixels))), height)
-    count = 1 if pixels < 2 * least_pixels else count
-    return [slice(height * i // count, height * (i + 1) // count) for i in range(count)]
+    return equal_parts(height, 1 if pixels < 2 * least_pixels else count)

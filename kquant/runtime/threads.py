@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -30,26 +31,21 @@ def in_parallel(
     work: Callable[[Item], Value], items: Sequence[Item], jobs: int | None
 ) -> list[Value]:
     """`map` on threads. Unlike a pool's, they stop at the next item after an error or Ctrl-C."""
-    if len(items) == 1 or jobs == 1:
+    if len(items) <= 1 or jobs == 1:
         return [work(item) for item in items]
-    queue = list(enumerate(items))[::-1]
+    count = min(jobs or available_cores(), len(items))
+    queue = deque([*enumerate(items), *[None] * count])  # each thread ends on one None
     values: dict[int, Value] = {}
     errors: list[BaseException] = []
-    lock = threading.Lock()
 
     def drain() -> None:
         try:
-            while True:
-                with lock:
-                    if errors or not queue:
-                        return
-                    position, item = queue.pop()
-                values[position] = work(item)
+            while not errors and (task := queue.popleft()):
+                values[task[0]] = work(task[1])
         except BaseException as error:
             errors.append(error)
 
-    extra = min(jobs or available_cores(), len(items)) - 1
-    threads = [threading.Thread(target=drain, daemon=True) for _ in range(extra)]
+    threads = [threading.Thread(target=drain, daemon=True) for _ in range(count - 1)]
     for thread in threads:
         thread.start()
     drain()

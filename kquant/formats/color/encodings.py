@@ -30,24 +30,24 @@ class Curve(NamedTuple):
 
 
 D50 = (0.9642, 1.0, 0.8249)  # as XYZ
-_D65, _ILLUMINANT_C = (0.3127, 0.3290), (0.310, 0.316)
-_SRGB_CURVE = Curve(2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045)
-SRGB_PRIMARIES = (*_D65, 0.64, 0.33, 0.30, 0.60, 0.15, 0.06)
+D65, _ILLUMINANT_C = (0.3127, 0.3290), (0.310, 0.316)
+SRGB_CURVE = Curve(2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045)
+SRGB_PRIMARIES = (*D65, 0.64, 0.33, 0.30, 0.60, 0.15, 0.06)
 _P3 = (0.680, 0.320, 0.265, 0.690, 0.150, 0.060)
-_NTSC = (*_D65, 0.630, 0.340, 0.310, 0.595, 0.155, 0.070)
+_NTSC = (*D65, 0.630, 0.340, 0.310, 0.595, 0.155, 0.070)
 
 # The code points of ITU-T H.273.
-_CODED_PRIMARIES = {
+CODED_PRIMARIES = {
     1: ("sRGB", SRGB_PRIMARIES),
     4: ("BT.470 M", (*_ILLUMINANT_C, 0.67, 0.33, 0.21, 0.71, 0.14, 0.08)),
-    5: ("BT.601 PAL", (*_D65, 0.64, 0.33, 0.29, 0.60, 0.15, 0.06)),
+    5: ("BT.601 PAL", (*D65, 0.64, 0.33, 0.29, 0.60, 0.15, 0.06)),
     6: ("BT.601 NTSC", _NTSC),
     7: ("SMPTE 240M", _NTSC),
     8: ("film", (*_ILLUMINANT_C, 0.681, 0.319, 0.243, 0.692, 0.145, 0.049)),
-    9: ("BT.2020", (*_D65, 0.708, 0.292, 0.170, 0.797, 0.131, 0.046)),
+    9: ("BT.2020", (*D65, 0.708, 0.292, 0.170, 0.797, 0.131, 0.046)),
     11: ("DCI-P3", (0.314, 0.351, *_P3)),
-    12: ("Display P3", (*_D65, *_P3)),
-    22: ("EBU 3213", (*_D65, 0.630, 0.340, 0.295, 0.605, 0.155, 0.077)),
+    12: ("Display P3", (*D65, *_P3)),
+    22: ("EBU 3213", (*D65, 0.630, 0.340, 0.295, 0.605, 0.155, 0.077)),
 }
 _UNSPECIFIED, _CODED_SRGB_PRIMARIES, _CODED_SRGB_CURVE = 2, 1, 13
 # Chromium shows these with a gamma of 2.4 in PNG, and as sRGB in AVIF.
@@ -58,10 +58,10 @@ _CODED_CURVES = {
     5: Curve(2.8),
     7: Curve(1 / 0.45, 1 / 1.1115, 0.1115 / 1.1115, 1 / 4, 0.0913),
     8: Curve(1),
-    _CODED_SRGB_CURVE: _SRGB_CURVE,
+    _CODED_SRGB_CURVE: SRGB_CURVE,
     17: Curve(2.6, (52.37 / 48) ** (1 / 2.6)),
 }
-_HDR_CURVES = {16: "PQ", 18: "HLG"}
+HDR_CURVES = {16: "PQ", 18: "HLG"}
 
 _BRADFORD = ((0.8951, 0.2664, -0.1614), (-0.7502, 1.7135, 0.0367), (0.0389, -0.0685, 1.0296))
 _LINEAR_STEPS = 65535
@@ -69,25 +69,24 @@ _LINEAR_STEPS = 65535
 
 class ColorEncoding(NamedTuple):
     name: str
-    curve: Curve = _SRGB_CURVE
+    curve: Curve = SRGB_CURVE
     primaries: Primaries = SRGB_PRIMARIES
 
     @property
     def is_srgb(self) -> bool:
-        return self.curve == _SRGB_CURVE and self.primaries == SRGB_PRIMARIES
+        return self.curve == SRGB_CURVE and self.primaries == SRGB_PRIMARIES
 
     def to_srgb(self, samples: Samples, white: int) -> Bytes:
         """Grey or RGB in the last axis, each from 0 to `white`, to 8 bits."""
         if self.primaries == SRGB_PRIMARIES or samples.shape[-1] == 1:
             return _srgb_levels(self, white).take(samples)
         linear = _linear_levels(self, white).take(samples)
-        return linear_to_bytes(mix(linear, _to_srgb_matrix(self.primaries)))
+        return linear_to_bytes(mix(linear, to_srgb_matrix(self.primaries)))
 
     def convert(self, rgba: Bytes) -> None:
         """Converts RGBA pixels to sRGB, in place."""
-        if not self.is_srgb:
-            for band in small_bands(*rgba.shape[:2]):
-                rgba[band, :, :3] = self.to_srgb(rgba[band, :, :3], 255)
+        for band in small_bands(*rgba.shape[:2]):
+            rgba[band, :, :3] = self.to_srgb(rgba[band, :, :3], 255)
 
 
 def from_gamma(file_gamma: float | None, primaries: Primaries | None) -> ColorEncoding | None:
@@ -103,11 +102,11 @@ def from_gamma(file_gamma: float | None, primaries: Primaries | None) -> ColorEn
 
 def from_code_points(primaries: int, curve: int) -> ColorEncoding | None:
     """From PNG's cICP. None where either is unspecified or unknown, as browsers have it."""
-    if curve in _HDR_CURVES:
-        raise KquantError(f"HDR images ({_HDR_CURVES[curve]}) are not read; tone-map it first")
-    if primaries not in _CODED_PRIMARIES or curve not in _CODED_CURVES:
+    if curve in HDR_CURVES:
+        raise KquantError(f"HDR images ({HDR_CURVES[curve]}) are not read; tone-map it first")
+    if primaries not in CODED_PRIMARIES or curve not in _CODED_CURVES:
         return None
-    name, coordinates = _CODED_PRIMARIES[primaries]
+    name, coordinates = CODED_PRIMARIES[primaries]
     if curve != _CODED_SRGB_CURVE:
         name += f", gamma {_CODED_CURVES[curve].gamma:.3g}"
     return ColorEncoding(name, _CODED_CURVES[curve], coordinates)
@@ -121,10 +120,10 @@ def from_nclx(primaries: int, curve: int) -> ColorEncoding | None:
     )
 
 
-def mix(linear: Floats, matrix: Floats) -> Floats:
+def mix(linear: Floats, matrix: Doubles) -> Floats:
     """Not a matrix product, whose rounding depends on the machine's BLAS."""
     mixed = np.empty_like(linear)
-    for channel, (red, green, blue) in enumerate(matrix):
+    for channel, (red, green, blue) in enumerate(matrix.astype(np.float32)):
         mixed[..., channel] = red * linear[..., 0] + green * linear[..., 1]
         mixed[..., channel] += blue * linear[..., 2]
     return mixed
@@ -137,10 +136,7 @@ def to_connection_space(primaries: Primaries) -> Doubles:
 
 
 def _are_distinct_from_srgb(primaries: Primaries) -> bool:
-    if (
-        max(abs(given - srgb) for given, srgb in zip(primaries, SRGB_PRIMARIES, strict=True))
-        < 0.002
-    ):
+    if np.abs(np.subtract(primaries, SRGB_PRIMARIES)).max() < 0.002:
         return False
     return primaries[1] > 0.01 and abs(float(np.linalg.det(_corners(primaries)))) > 1e-3
 
@@ -167,9 +163,9 @@ def _srgb_by_linear_step() -> Bytes:
 
 
 @lru_cache(maxsize=8)
-def _to_srgb_matrix(primaries: Primaries) -> Floats:
+def to_srgb_matrix(primaries: Primaries) -> Doubles:
     source, target = _to_cones(primaries), _to_cones(SRGB_PRIMARIES)
-    return np.linalg.solve(target, source).astype(np.float32)
+    return np.asarray(np.linalg.solve(target, source))
 
 
 def _to_cones(primaries: Primaries) -> Doubles:

@@ -31,7 +31,7 @@ class MatrixProfile(NamedTuple):
             return encodings.linear_to_bytes(linear)
         to_xyz = np.array([_numbers(tag, 8, 3) for tag in self.colorants]).T
         matrix = np.linalg.solve(encodings.to_connection_space(encodings.SRGB_PRIMARIES), to_xyz)
-        return encodings.linear_to_bytes(encodings.mix(linear, matrix.astype(np.float32)))
+        return encodings.linear_to_bytes(encodings.mix(linear, matrix))
 
 
 def read_matrix_profile(data: bytes) -> MatrixProfile | None:

@@ -14,9 +14,7 @@ def frame_files(inputs: Sequence[str]) -> list[str]:
     # A shell lists shot10 before shot2. Any other order is the user's own.
     if len(set(inputs)) == len(inputs) and _is_as_a_shell_sorts(inputs):
         inputs = sorted(inputs, key=_natural_key)
-    return [
-        file for name in inputs for file in (_in_folder(name) if os.path.isdir(name) else [name])
-    ]
+    return [file for name in inputs for file in _files_at(name)]
 
 
 def _is_as_a_shell_sorts(names: Sequence[str]) -> bool:
@@ -32,9 +30,9 @@ def images_in(folder: str) -> list[str]:
     return [p for p in paths if os.path.splitext(p)[1].lower() in EXTENSIONS and os.path.isfile(p)]
 
 
-def _in_folder(folder: str) -> list[str]:
-    if not (files := images_in(folder)):
-        raise SourceError("no image found", folder)
+def _files_at(path: str) -> list[str]:
+    if not (files := images_in(path) if os.path.isdir(path) else [path]):
+        raise SourceError("no image found", path)
     return sorted(files, key=_natural_key)
 
 

@@ -14,6 +14,7 @@ from kquant.formats.clip import Clip, Frame, clip_of
 from kquant.formats.decode import Source, load, read_header, reading
 from kquant.formats.frames.video import video_frames, video_length
 from kquant.formats.png import chunks as png
+from kquant.formats.reader import check_frame_pixels, located
 from kquant.formats.timing import shown_duration
 
 
@@ -83,8 +84,8 @@ def _part(source: Source, name: str, max_pixels: int) -> _Part:
 def _load(source: Source, max_pixels: int) -> Clip:
     if isinstance(source, str | os.PathLike | bytes):
         header = read_header(source)
-        if header.frames > 1 and header.width * header.height > max_pixels:
-            raise KquantError(f"a frame is over the --max-pixels limit of {max_pixels:,}")
+        if header.frames > 1:
+            check_frame_pixels(header.width, header.height, max_pixels)
         max_pixels *= header.frames
     return load(source, max_pixels=max_pixels)
 
@@ -111,7 +112,5 @@ def _png_starts(file: io.BufferedReader) -> list[int]:
 def _pieces(path: str | os.PathLike[str], bounds: list[int], max_pixels: int) -> Iterator[Frame]:
     with open(path, "rb") as file:
         for number, (start, end) in enumerate(pairwise(bounds), 1):
-            try:
+            with located(f"image {number}"):
                 yield from _image_frames(file.read(end - start), max_pixels)
-            except KquantError as error:
-                raise KquantError(f"image {number}: {error}") from error

@@ -11,15 +11,13 @@ from kquant.engine.images import Bytes
 from kquant.errors import KquantError
 from kquant.formats import pixels
 from kquant.formats.clip import Frame
+from kquant.formats.color.encodings import HDR_CURVES
+from kquant.formats.reader import check_frame_pixels
 from kquant.runtime.streams import with_following
 
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,ogg,asf,mxf,nut,yuv4mpegpipe,ivf,h264,hevc"
 # FFmpeg would also follow a playlist to other files and hosts, and draw text files.
-_ONLY_THIS_FILE = {
-    "protocol_whitelist": "none",
-    "format_whitelist": _CONTAINERS,
-}
-_HDR_CURVES = (16, 18)  # PQ and HLG
+_ONLY_THIS_FILE = {"protocol_whitelist": "none", "format_whitelist": _CONTAINERS}
 _USUAL_RATE = 25
 
 
@@ -32,10 +30,9 @@ def video_length(path: str | os.PathLike[str]) -> int:
 
 def video_frames(path: str | os.PathLike[str], max_pixels: int) -> Iterator[Frame]:
     with _opened(path) as (container, stream):
-        if stream.codec_context.color_trc in _HDR_CURVES:
+        if stream.codec_context.color_trc in HDR_CURVES:
             raise KquantError("HDR video is not read; tone-map it to SDR first")
-        if stream.width * stream.height > max_pixels:
-            raise KquantError(f"a frame is over the --max-pixels limit of {max_pixels:,}")
+        check_frame_pixels(stream.width, stream.height, max_pixels)
         duration = _usual_duration(stream)
         for frame, *rest in with_following(container.decode(stream), 1):
             if rest and None not in (frame.time, rest[0].time) and rest[0].time > frame.time:

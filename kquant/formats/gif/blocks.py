@@ -2,10 +2,10 @@
 
 import struct
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from kquant.errors import KquantError
-from kquant.formats.reader import TRUNCATED, read_exactly
+from kquant.formats.reader import TRUNCATED, Chunk, read_exactly
 
 SCREEN = struct.Struct("<6sHHBBB")
 DESCRIPTOR = struct.Struct("<HHHHB")
@@ -16,22 +16,11 @@ HAS_TABLE, INTERLACED = 0x80, 0x40
 KEEP, CLEAR, RESTORE = 1, 2, 3
 
 
-class Block(NamedTuple):
-    kind: bytes
-    start: int
-    end: int
-
-    def read(self, stream: BinaryIO) -> bytes:
-        """All that follows the bytes that give the kind."""
-        stream.seek(self.start + len(self.kind))
-        return read_exactly(stream, self.end - stream.tell())
-
-
 def table_bytes(flags: int) -> int:
     return 6 << (flags & 7) if flags & HAS_TABLE else 0
 
 
-def blocks(stream: BinaryIO) -> Iterator[Block]:
+def blocks(stream: BinaryIO) -> Iterator[Chunk]:
     """The images and extensions between the global colour table and the trailer."""
     stream.seek(0)
     position = SCREEN.size + table_bytes(SCREEN.unpack(read_exactly(stream, SCREEN.size))[3])
@@ -58,7 +47,7 @@ def blocks(stream: BinaryIO) -> Iterator[Block]:
         is_image_due = block.kind == GRAPHIC_CONTROL or (is_image_due and block.kind != IMAGE)
 
 
-def _read_block(stream: BinaryIO, kind: bytes, start: int) -> Block:
+def _read_block(stream: BinaryIO, kind: bytes, start: int) -> Chunk:
     if kind == IMAGE:
         stream.seek(table_bytes(read_exactly(stream, DESCRIPTOR.size)[-1]) + 1, 1)
     elif kind == b"!":
@@ -67,7 +56,7 @@ def _read_block(stream: BinaryIO, kind: bytes, start: int) -> Block:
         raise KquantError("damaged GIF: a block is of no known kind" if kind else TRUNCATED)
     while length := read_exactly(stream, 1)[0]:
         stream.seek(length, 1)
-    return Block(kind, start, stream.tell())
+    return Chunk(kind, start + len(kind), stream.tell())
 
 
 def _hints_at_frame(rest: bytes) -> bool:

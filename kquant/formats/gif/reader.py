@@ -8,11 +8,10 @@ from PIL.GifImagePlugin import GifImageFile
 
 from kquant.engine.images import Bytes, pack
 from kquant.engine.patches import Box
-from kquant.errors import KquantError
 from kquant.formats import pixels
 from kquant.formats.gif import blocks as gif
 from kquant.formats.pillow.reader import StrictStream
-from kquant.formats.reader import Reader, read_exactly, refuse_sequel
+from kquant.formats.reader import Chunk, Reader, check_frame_pixels, read_exactly, refuse_sequel
 from kquant.runtime.bands import small_bands
 
 _OLD_RESTORE = 4  # some encoders set the wrong bit, and browsers know it
@@ -25,7 +24,7 @@ class _Control(NamedTuple):
 
 
 class _Frame(NamedTuple):
-    block: gif.Block
+    block: Chunk
     box: Box
     flags: int
     control: _Control
@@ -72,16 +71,15 @@ class GifReader(Reader):
     def color_table(self) -> Bytes | None:
         return self._table_of(self._frames[0]) if self.length == 1 or self._global_table else None
 
-    def _add_frame(self, block: gif.Block, control: _Control, max_pixels: int | None) -> None:
-        self._stream.seek(block.start + 1)
-        *place, flags = gif.DESCRIPTOR.unpack(read_exactly(self._stream, gif.DESCRIPTOR.size))
+    def _add_frame(self, block: Chunk, control: _Control, max_pixels: int | None) -> None:
+        *place, flags = gif.DESCRIPTOR.unpack(block.read(self._stream, gif.DESCRIPTOR.size))
         box = Box(*place)
         if not self._frames:
             # Browsers grow the screen to hold the first frame, and crop the others.
             self.width = max(self.width, box.left + box.width)
             self.height = max(self.height, box.top + box.height)
-        elif max_pixels and box.width * box.height > max_pixels:
-            raise KquantError(f"a frame is over the --max-pixels limit of {max_pixels:,}")
+        else:
+            check_frame_pixels(box.width, box.height, max_pixels)
         self._frames.append(_Frame(block, box, flags, control))
 
     def _read_application(self, data: bytes) -> None:
@@ -92,7 +90,7 @@ class GifReader(Reader):
             self.plays = repeats + 1 if repeats else 0
 
     def _table_of(self, frame: _Frame) -> Bytes:
-        self._stream.seek(frame.block.start + 1 + gif.DESCRIPTOR.size)
+        self._stream.seek(frame.block.start + gif.DESCRIPTOR.size)
         rgb = read_exactly(self._stream, gif.table_bytes(frame.flags)) or self._global_table
         table = pixels.opaque_table(rgb or bytes(3 * 256))  # without one, browsers show black
         if frame.control.transparent in range(len(table)):

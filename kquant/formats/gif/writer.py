@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kquant.engine.images import NO_COLORS, OPAQUE, Bytes, IndexedImage
+from kquant.engine.images import NO_COLORS, Bytes, IndexedImage
 from kquant.engine.patches import (
     CODES_A_DICTIONARY,
     SKIP,
@@ -21,6 +21,7 @@ from kquant.formats._kernels.kernels import lzw_compress
 from kquant.formats.clip import Metadata
 from kquant.formats.color.profiles import open_profile
 from kquant.formats.gif import blocks as gif
+from kquant.formats.pixels import transparent_index
 from kquant.formats.timing import GIF_LEAST_TICKS, GIF_TICK, check_timing, ticks
 from kquant.runtime.streams import in_batches, with_following
 from kquant.types import Effort
@@ -184,13 +185,7 @@ def _table_flags(table: bytes) -> int:
 
 
 def _clear_index(palette: Bytes) -> int | None:
-    see_through = np.flatnonzero(palette[:, 3] != OPAQUE)
-    if len(see_through) > 1 or palette[see_through, 3].any():
-        raise KquantError(
-            "GIF holds one fully transparent colour and no partly transparent one; "
-            "use --background, png or webp"
-        )
-    return int(see_through[0]) if len(see_through) else None
+    return transparent_index(palette, "GIF", "use --background, png or webp")
 
 
 def _delays(durations: Sequence[float], plays: int) -> list[int]:

@@ -13,6 +13,7 @@ from kquant.formats.heif import boxes
 from kquant.formats.pillow.reader import PillowReader
 from kquant.formats.pillow.settings import quiet_tags
 from kquant.formats.pixels import Samples
+from kquant.formats.reader import Chunk
 
 _HIGH_BIT_DEPTH = 0x40
 
@@ -60,7 +61,7 @@ class AvifReader(PillowReader):
             self.width, self.height, self._left, self._top = map(int, (width, height, left, top))
 
 
-def _plays(stream: BinaryIO, track: boxes.Box) -> int:
+def _plays(stream: BinaryIO, track: Chunk) -> int:
     """An edit list that repeats fills the track's duration. Without a list, viewers loop."""
     edit_lists = boxes.find(stream, b"edts/elst", track)
     if not edit_lists:

@@ -2,30 +2,18 @@
 
 import struct
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
-from kquant.formats.reader import read_exactly
+from kquant.formats.reader import Chunk, read_exactly
 
 # The bytes that stand before a container's first child.
-_PREAMBLES = {b"meta": 4, b"iref": 4, b"stsd": 8, b"av01": 78, b"hvc1": 78}
+_PREAMBLES = {b"meta": 4, b"iref": 4, b"stsd": 8, b"av01": 78}
 
 
-class Box(NamedTuple):
-    kind: bytes
-    start: int  # of the body
-    end: int
-
-    def read(self, stream: BinaryIO) -> bytes:
-        stream.seek(self.start)
-        return read_exactly(stream, self.end - self.start)
-
-
-def children(stream: BinaryIO, parent: Box | None = None) -> Iterator[Box]:
+def children(stream: BinaryIO, parent: Chunk | None = None) -> Iterator[Chunk]:
     """Those of the file itself, without a `parent`."""
     if parent is None:
         position, end = 0, stream.seek(0, 2)
-    elif parent.kind == b"iinf":
-        position, end = parent.start + (8 if parent.read(stream)[0] else 6), parent.end
     else:
         position, end = parent.start + _PREAMBLES.get(parent.kind, 0), parent.end
     while position + 8 <= end:
@@ -36,10 +24,10 @@ def children(stream: BinaryIO, parent: Box | None = None) -> Iterator[Box]:
         start, position = stream.tell(), min(end, position + size) if size else end
         if position < start:
             return
-        yield Box(kind, start, position)
+        yield Chunk(kind, start, position)
 
 
-def find(stream: BinaryIO, path: bytes, parent: Box | None = None) -> list[Box]:
+def find(stream: BinaryIO, path: bytes, parent: Chunk | None = None) -> list[Chunk]:
     """Every box at a path such as `meta/iprp/ipco`."""
     kind, _, rest = path.partition(b"/")
     found = [box for box in children(stream, parent) if box.kind == kind]
@@ -50,7 +38,7 @@ def primary_properties(stream: BinaryIO) -> list[tuple[bytes, bytes]]:
     """The kind and body of each property of the image that is shown."""
     primary = [int.from_bytes(box.read(stream)[4:]) for box in find(stream, b"meta/pitm")]
     listed = [each for box in find(stream, b"meta/iprp/ipco") for each in children(stream, box)]
-    chosen: list[Box] = []
+    chosen: list[Chunk] = []
     for box in find(stream, b"meta/iprp/ipma"):
         body, position = box.read(stream), 8
         item_bytes, index_bytes = 4 if body[0] else 2, 1 + (body[3] & 1)

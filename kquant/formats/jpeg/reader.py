@@ -55,9 +55,8 @@ class JpegReader(PillowReader):
 
     def _decode(self) -> Image.Image:
         # Cameras append previews and depth maps, and say so. Video tools write bare frames.
-        if not any(
-            each.marker in (jpeg.EXIF, jpeg.ICC) and each.is_metadata for each in self._head
-        ):
+        markers = {each.marker for each in self._head if each.is_metadata}
+        if markers.isdisjoint((jpeg.EXIF, jpeg.ICC)):
             *_, last = jpeg.segments(self._stream)
             refuse_sequel(self._stream, last.end, "jpeg")
         self._stream.seek(self._head[-1].end)

@@ -5,7 +5,7 @@ import struct
 
 from kquant.errors import KquantError
 from kquant.formats.color.notation import OPAQUE
-from kquant.formats.palettes.spaces import from_lab, from_srgb
+from kquant.formats.palettes.spaces import from_space, from_srgb
 from kquant.types import Color
 
 ACT_TABLE_BYTES, ACT_NO_INDEX = 768, 0xFFFF
@@ -58,7 +58,7 @@ def _aco_color(entry: bytes, number: int) -> Color:
     if space == _ACO_HSB:
         return from_srgb(colorsys.hsv_to_rgb(first / 0xFFFF, second / 0xFFFF, third / 0xFFFF))
     if space == _ACO_LAB:
-        return from_lab(*(value / 100 for value in struct.unpack_from(">3h", entry, 2)))
+        return from_space("lab", [value / 100 for value in struct.unpack_from(">3h", entry, 2)])
     if space == _ACO_GREY:  # a share of black ink
         return from_srgb([1 - first / 10_000] * 3)
     raise _ink_error(number, "CMYK" if space == _ACO_CMYK else "an ink from a colour book")
@@ -75,7 +75,7 @@ def _ase_color(block: bytes, number: int) -> Color:
             return from_srgb(struct.unpack_from(">f", values) * 3)
         case b"LAB ":
             lightness, a, b = struct.unpack_from(">3f", values)
-            return from_lab(100 * lightness, a, b)
+            return from_space("lab", (100 * lightness, a, b))
         case b"CMYK":
             raise _ink_error(number, "CMYK")
     raise KquantError(f"swatch {number} is damaged: it names no known colour model")

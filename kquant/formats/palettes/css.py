@@ -8,19 +8,18 @@ import tinycss2  # type: ignore[import-untyped]
 from tinycss2 import color4
 
 from kquant.errors import KquantError
-from kquant.formats.color.notation import is_color, parse_color, quoted
+from kquant.formats.color.notation import is_color_name, parse_color, quoted
 from kquant.formats.palettes.spaces import from_space
+from kquant.formats.reader import located
 from kquant.types import Color
 
 Node: TypeAlias = Any  # tinycss2 has no annotations
+Variables: TypeAlias = dict[str, list[list[Node]]]  # every value that each name is set to
 
 _COLOR_FUNCTION = re.compile(
     r"rgba?|hsla?|hwb|(ok)?l(ab|ch)|color|color-mix|contrast-color|device-cmyk"
 )
 _COLOR_PROPERTY = re.compile(r"(.*-)?color|background|fill|stroke")
-# What tinycss2 converts each space to. The others are those of `color()`.
-_CONVERTED = {"hsl": "srgb", "hwb": "srgb", "lab": "xyz-d50", "lch": "xyz-d50"}
-_CONVERTED |= {"oklab": "xyz-d65", "oklch": "xyz-d65"}
 # A colour has far fewer, and variables can refer to each other without end.
 _MOST_TOKENS = 100
 
@@ -33,7 +32,7 @@ def read_css(text: str) -> list[Color]:
         raise KquantError("the CSS has a number of thousands of digits") from None
     declarations = list(_declarations(tokens))
     custom = [each for each in declarations if each.name.startswith("--")]
-    variables: dict[str, list[list[Node]]] = {}
+    variables: Variables = {}
     for each in custom:
         variables.setdefault(each.name, []).append(_significant(each.value))
     if colors := [color for each in custom for color in _declared(each, variables)]:
@@ -56,17 +55,15 @@ def _declarations(tokens: list[Node]) -> Iterator[Node]:
             raise KquantError(f"line {node.source_line}: not of the form `--name: value;`")
 
 
-def _declared(declaration: Node, variables: dict[str, list[list[Node]]]) -> list[Color]:
+def _declared(declaration: Node, variables: Variables) -> list[Color]:
     tokens = _significant(declaration.value)
-    try:
+    with located(f"line {declaration.source_line}"):
         if ":" in tokens and any(map(_is_custom_name, tokens)):
             raise KquantError("a `;` is missing")
         return _colors_in(tokens, variables)
-    except KquantError as error:
-        raise KquantError(f"line {declaration.source_line}: {error}") from None
 
 
-def _colors_in(tokens: list[Node], variables: dict[str, list[list[Node]]]) -> list[Color]:
+def _colors_in(tokens: list[Node], variables: Variables) -> list[Color]:
     """None for a value that is anything but a colour, such as a length or a whole shadow."""
     if len(tokens) != 1:
         return []
@@ -80,10 +77,8 @@ def _colors_in(tokens: list[Node], variables: dict[str, list[list[Node]]]) -> li
         return _colors_in(arguments[2:], variables)  # the fallback; a known name is listed already
     if not _COLOR_FUNCTION.fullmatch(token.lower_name):
         return []
-    try:
+    with located(quoted(token.serialize())):
         return [_function_color(token.lower_name, _substituted(arguments, variables))]
-    except KquantError as error:
-        raise KquantError(f"{quoted(token.serialize())}: {error}") from None
 
 
 def _literal_colors(token: Node) -> list[Color]:
@@ -94,8 +89,7 @@ def _literal_colors(token: Node) -> list[Color]:
         raise KquantError(f"{text!r} is no colour in CSS; write #{text}, or put it in quotes")
     if token.type == "hash":
         return [parse_color(f"#{token.value}")]
-    is_name = is_color(text) and not is_color(f"#{text}")
-    return [parse_color(text)] if is_name else []
+    return [parse_color(text)] if is_color_name(text) else []
 
 
 def _function_color(name: str, arguments: list[Node]) -> Color:
@@ -104,7 +98,6 @@ def _function_color(name: str, arguments: list[Node]) -> Color:
             arguments = _rgb_as_numbers(arguments)
         color = color4.parse_color(tinycss2.ast.FunctionBlock(0, 0, name, arguments))
         if color is not None:
-            color = color.to(_CONVERTED.get(color.space, color.space))
             return from_space(color.space, color.coordinates, color.alpha)
     except (ValueError, ArithmeticError):
         raise KquantError("its numbers are missing or too large") from None
@@ -122,7 +115,7 @@ def _rgb_as_numbers(arguments: list[Node]) -> list[Node]:
     return arguments if "," in arguments else channels + arguments[3:]
 
 
-def _substituted(arguments: list[Node], variables: dict[str, list[list[Node]]]) -> list[Node]:
+def _substituted(arguments: list[Node], variables: Variables) -> list[Node]:
     done: list[Node] = []
     waiting = arguments
     for _ in range(_MOST_TOKENS):
@@ -136,7 +129,7 @@ def _substituted(arguments: list[Node], variables: dict[str, list[list[Node]]]) 
     raise KquantError("it is too long, or its variables refer to each other")
 
 
-def _value_of(reference: Node, variables: dict[str, list[list[Node]]]) -> list[Node]:
+def _value_of(reference: Node, variables: Variables) -> list[Node]:
     arguments = _significant(reference.arguments)
     name = tinycss2.serialize(arguments[:1])
     values = variables.get(name, [arguments[2:]] if arguments[2:] else [])

@@ -41,6 +41,7 @@ def read_palette(spec: str | os.PathLike[str]) -> tuple[Color, ...]:
     name = text if is_file else "--palette"
     try:
         colors = _read_file(Path(text)) if is_file else _read_words(text)
+        _check_count(colors)
     except OSError as error:
         raise OptionError(f"{name}: {str(error.strerror).lower()}") from error
     except struct.error as error:
@@ -49,8 +50,6 @@ def read_palette(spec: str | os.PathLike[str]) -> tuple[Color, ...]:
         raise OptionError(f"{name}: its brackets are nested too deeply for a palette") from None
     except KquantError as error:
         raise OptionError(f"{name}: {error}") from error
-    if not 1 <= len(colors) <= MAX_COLORS:
-        raise OptionError(f"{name}: a palette holds 1 to {MAX_COLORS} colours, not {len(colors)}")
     return colors if isinstance(colors, PanelPalette) else tuple(colors)
 
 
@@ -62,9 +61,13 @@ def check_palette_path(path: str | os.PathLike[str]) -> None:
 def encode_palette(colors: Sequence[Color], suffix: str) -> bytes:
     """`read_palette` gives exactly these colours back."""
     write = _writer_for(suffix)
+    _check_count(colors)
+    return write([(int(r), int(g), int(b), int(a)) for r, g, b, a in colors])
+
+
+def _check_count(colors: Sequence[Color]) -> None:
     if not 1 <= len(colors) <= MAX_COLORS:
         raise KquantError(f"a palette holds 1 to {MAX_COLORS} colours, not {len(colors)}")
-    return write([(int(r), int(g), int(b), int(a)) for r, g, b, a in colors])
 
 
 def _writer_for(suffix: str) -> Callable[[list[Color]], bytes]:

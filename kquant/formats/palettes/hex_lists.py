@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 
 from kquant.errors import KquantError
-from kquant.formats.color.notation import CSS_NAMES, is_color, parse_color, quoted
+from kquant.formats.color.notation import is_color, is_color_name, parse_color, quoted
+from kquant.formats.reader import located
 from kquant.types import Color
 
 Lines = list[tuple[int, str]]
@@ -38,10 +39,8 @@ def read_hex_list(lines: Lines, suffix: str) -> list[Color]:
 def each_line(lines: Lines, read: Callable[[str], list[Color]]) -> list[Color]:
     colors = []
     for number, line in lines:
-        try:
+        with located(f"line {number}"):
             colors += read(line)
-        except KquantError as error:
-            raise KquantError(f"line {number}: {error}") from None
     return colors
 
 
@@ -96,8 +95,8 @@ def _words(line: str) -> list[str]:
 def _continues(before: str, after: list[str], is_spaced: bool) -> bool:
     """Whether a `;` between these words parts two colours. In `ff0000 ; red` it starts a note."""
     word = after[0]
-    if word.lower() in CSS_NAMES:
-        return before.lower() in CSS_NAMES
+    if is_color_name(word):
+        return is_color_name(before)
     if not re.fullmatch("[0-9a-fA-F]{3,4}", word):
         return bool(re.fullmatch(r"#\w+|[0-9a-fA-F]{5,8}", word))
     if not all(map(is_color, after)):

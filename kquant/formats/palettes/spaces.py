@@ -1,64 +1,40 @@
 """Single colours from the spaces of CSS and Adobe to sRGB bytes, clipped as browsers clip them."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from tinycss2 import color4  # type: ignore[import-untyped]
 
 from kquant.errors import KquantError
+from kquant.formats.color.encodings import (
+    CODED_PRIMARIES,
+    D65,
+    SRGB_CURVE,
+    SRGB_PRIMARIES,
+    Curve,
+    to_srgb_matrix,
+)
 from kquant.types import Color
 
-Matrix = Sequence[Sequence[float]]
-
-_D50 = (0.3457 / 0.3585, 1, 0.2958 / 0.3585)
-
-
-def _srgb_light(level: float) -> float:
-    return level / 12.92 if level <= 0.04045 else math.pow((level + 0.055) / 1.055, 2.4)
-
-
-def _rec2020_light(level: float) -> float:
-    return level / 4.5 if level < 0.08124 else math.pow((level + 0.0993) / 1.0993, 1 / 0.45)
-
-
-def _prophoto_light(level: float) -> float:
-    return level / 16 if level <= 1 / 32 else math.pow(level, 1.8)
-
-
-# Each space's curve to linear light, and its matrix from there to linear sRGB.
-_SPACES: dict[str, tuple[Callable[[float], float], Matrix]] = {
-    "srgb-linear": (float, ((1.0, 0, 0), (0, 1.0, 0), (0, 0, 1.0))),
-    "display-p3": (
-        _srgb_light,
-        ((1.22494, -0.22494, 0), (-0.04206, 1.04206, 0), (-0.01964, -0.07864, 1.09827)),
-    ),
-    "a98-rgb": (
-        lambda level: math.pow(level, 563 / 256),
-        ((1.39836, -0.39836, 0), (0, 1.0, 0), (0, -0.04293, 1.04293)),
-    ),
-    "prophoto-rgb": (
-        _prophoto_light,
-        (
-            (2.03438, -0.72764, -0.30675),
-            (-0.22883, 1.23174, -0.00292),
-            (-0.00856, -0.15327, 1.16183),
-        ),
-    ),
-    "rec2020": (
-        _rec2020_light,
-        (
-            (1.66049, -0.58764, -0.07285),
-            (-0.12455, 1.1329, -0.00835),
-            (-0.01815, -0.10058, 1.11873),
-        ),
-    ),
-    "xyz-d65": (
-        float,
-        ((3.24097, -1.53738, -0.49861), (-0.96924, 1.87597, 0.04156), (0.05563, -0.20398, 1.05697)),
-    ),
-    "xyz-d50": (
-        float,
-        ((3.13414, -1.61739, -0.49066), (-0.9788, 1.91625, 0.03344), (0.07196, -0.22898, 1.40539)),
-    ),
+_D50 = (0.3457, 0.3585)
+_XYZ_AXES = (1, 0, 0, 1, 0, 0)
+_REC2020_CURVE = Curve(1 / 0.45, 1 / 1.0993, 0.0993 / 1.0993, 1 / 4.5, 0.08124)
+_PROPHOTO = (*_D50, 0.734699, 0.265301, 0.159597, 0.840403, 0.036598, 0.000105)
+# The transfer curve and the primaries of each space that CSS's `color()` takes.
+_SPACES = {
+    "srgb-linear": (Curve(1), SRGB_PRIMARIES),
+    "display-p3": (SRGB_CURVE, CODED_PRIMARIES[12][1]),
+    "a98-rgb": (Curve(563 / 256), (*D65, 0.64, 0.33, 0.21, 0.71, 0.15, 0.06)),
+    "prophoto-rgb": (Curve(1.8, toe_slope=1 / 16, toe_end=1 / 32), _PROPHOTO),
+    "rec2020": (_REC2020_CURVE, CODED_PRIMARIES[9][1]),
+    "xyz-d65": (Curve(1), (*D65, *_XYZ_AXES)),
+    "xyz-d50": (Curve(1), (*_D50, *_XYZ_AXES)),
 }
+_XYZ_WHITES = {"xyz-d65": color4.D65, "xyz-d50": color4.D50}
+# The other spaces, and what tinycss2 converts each of them to.
+_CONVERTED = {"hsl": "srgb", "hwb": "srgb", "lab": "xyz-d50", "lch": "xyz-d50"}
+_CONVERTED |= {"oklab": "xyz-d65", "oklch": "xyz-d65"}
 
 
 def from_srgb(levels: Iterable[float], alpha: float = 1) -> Color:
@@ -72,19 +48,15 @@ def from_srgb(levels: Iterable[float], alpha: float = 1) -> Color:
 
 
 def from_space(space: str, coordinates: Sequence[float], alpha: float = 1) -> Color:
-    """`space` is a name that CSS's `color()` takes."""
-    if space == "srgb":
-        return from_srgb(coordinates, alpha)
-    to_light, matrix = _SPACES[space]
-    light = [math.copysign(to_light(abs(level)), level) for level in coordinates]
-    mixed = [sum(share * part for share, part in zip(row, light, strict=True)) for row in matrix]
+    """Converts a colour in any space of CSS Color 4, by that standard's names and units."""
+    color = color4.Color(space, coordinates, alpha).to(_CONVERTED.get(space, space))
+    if color.space == "srgb":
+        return from_srgb(color.coordinates, alpha)
+    curve, primaries = _SPACES[color.space]
+    # Rounded, because the last bits of a solved matrix depend on the processor.
+    matrix = (to_srgb_matrix(primaries) / _XYZ_WHITES.get(color.space, 1)).round(5)
+    with np.errstate(all="ignore"):  # `from_srgb` refuses what is not finite
+        linear = np.copysign(curve.to_linear(np.abs(color.coordinates)), color.coordinates)
+        mixed = (matrix * linear).sum(axis=1).tolist()
     levels = (12.92 * c if c <= 0.0031308 else 1.055 * c ** (1 / 2.4) - 0.055 for c in mixed)
     return from_srgb(levels, alpha)
-
-
-def from_lab(lightness: float, a: float, b: float) -> Color:
-    """CIE Lab under D50, with lightness from 0 to 100."""
-    middle = (lightness + 16) / 116
-    roots = (middle + a / 500, middle, middle - b / 200)
-    shares = [root**3 if root > 6 / 29 else (116 * root - 16) * 27 / 24389 for root in roots]
-    return from_space("xyz-d50", [share * white for share, white in zip(shares, _D50, strict=True)])

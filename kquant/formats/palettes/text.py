@@ -10,6 +10,7 @@ from kquant.formats.color.notation import OPAQUE, parse_color, quoted
 from kquant.formats.palettes.css import read_css
 from kquant.formats.palettes.hex_lists import Lines, each_line, read_hex_list
 from kquant.formats.palettes.panel import PanelPalette
+from kquant.formats.reader import located
 from kquant.types import Color
 
 
@@ -83,10 +84,8 @@ def _read_json(text: str) -> Sequence[Color]:
         code = entry.get("hex") if isinstance(entry, dict) else entry
         if not isinstance(code, str):
             raise KquantError(f'entry {number} is neither a hex string nor has one under "hex"')
-        try:
+        with located(f"entry {number}"):
             colors.append(parse_color(code))
-        except KquantError as error:
-            raise KquantError(f"entry {number}: {error}") from None
     return _with_inks(colors, [entry if isinstance(entry, dict) else {} for entry in entries])
 
 

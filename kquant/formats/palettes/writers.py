@@ -4,10 +4,12 @@ import json
 import struct
 from collections.abc import Callable, Iterable
 
-from kquant.errors import KquantError
+import numpy as np
+
 from kquant.formats.color.notation import OPAQUE, to_hex
 from kquant.formats.palettes.adobe import ACT_NO_INDEX, ACT_TABLE_BYTES
 from kquant.formats.palettes.images import write_swatch
+from kquant.formats.pixels import transparent_index
 from kquant.types import Color
 
 
@@ -26,14 +28,9 @@ def _write_jasc(colors: list[Color]) -> bytes:
 
 
 def _write_act(colors: list[Color]) -> bytes:
-    clear = [number for number, color in enumerate(colors) if color[3] != OPAQUE]
-    if len(clear) > 1 or any(colors[number][3] for number in clear):
-        raise KquantError(
-            ".act holds one fully transparent colour and no partly transparent one; "
-            "use .hex, .json or .png"
-        )
+    clear = transparent_index(np.array(colors, np.uint8), ".act", "use .hex, .json or .png")
     table = b"".join(bytes(color[:3]) for color in colors).ljust(ACT_TABLE_BYTES, b"\0")
-    return table + struct.pack(">HH", len(colors), clear[0] if clear else ACT_NO_INDEX)
+    return table + struct.pack(">HH", len(colors), ACT_NO_INDEX if clear is None else clear)
 
 
 def _write_hex(colors: list[Color]) -> bytes:

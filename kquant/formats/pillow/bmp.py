@@ -31,9 +31,8 @@ def open_bmp(stream: BinaryIO, max_pixels: int | None) -> Reader:
     has_alpha_mask = size >= _MASKS_START + 16 or compression == _ALPHA_BIT_FIELDS
     masks = struct.unpack_from(f"<{3 + has_alpha_mask}I", header, _MASKS_START)
     has_masks = size >= _MASKS_START and compression in (_BIT_FIELDS, _ALPHA_BIT_FIELDS)
-    reader: Reader
     if has_masks and bits in (16, 32) and any(masks):
-        reader = _BitFieldReader(stream, max_pixels, header, start, masks)
+        reader: Reader = _BitFieldReader(stream, max_pixels, header, start, masks)
     else:
         reader = _PlainReader(stream, max_pixels)
     if size == _LONGEST_HEADER and header[56:60] == b"DEBM":

@@ -3,6 +3,7 @@
 import struct
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
@@ -175,10 +176,8 @@ class PngReader(Reader):
                 self.dpi = across * png.METRES_PER_INCH, down * png.METRES_PER_INCH
         if b"iCCP" in self._noted:
             packed = self._noted[b"iCCP"].partition(b"\0")[2][1:]
-            try:
+            with suppress(zlib.error):
                 self.icc_profile = zlib.decompressobj().decompress(packed, _LARGEST_PROFILE)
-            except zlib.error:
-                self.icc_profile = None
 
     def _fractions(self, kind: bytes, count: int) -> tuple[float, ...] | None:
         body = self._noted.get(kind, b"")

@@ -31,12 +31,8 @@ def filtered_rows(samples: Bytes) -> Bytes:
         padded[1:, 1:] = samples[band]
         if band.start:
             padded[0, 1:] = samples[band.start - 1]
-        here, left, above, corner = (
-            padded[1:, 1:],
-            padded[1:, :-1],
-            padded[:-1, 1:],
-            padded[:-1, :-1],
-        )
+        here, left = padded[1:, 1:], padded[1:, :-1]
+        above, corner = padded[:-1, 1:], padded[:-1, :-1]
         from_left, from_above = np.abs(above - corner), np.abs(left - corner)
         corner_wins = np.abs(left + above - 2 * corner) < np.minimum(from_left, from_above)
         paeth = left + (above - left) * (from_above < from_left)

@@ -14,7 +14,7 @@ import numpy as np
 from kquant.engine.images import OPAQUE, Bytes, IndexedImage, to_rgba
 from kquant.engine.params import ICON_PIXELS
 from kquant.engine.patches import Box, OutputFrame, bounding_box, differences
-from kquant.formats.clip import Metadata
+from kquant.formats.clip import Layout, Metadata
 from kquant.formats.pixels import has_transparency
 from kquant.formats.png import chunks as png
 from kquant.formats.png.chunks import make_chunk
@@ -85,7 +85,7 @@ class _File:
                 return self.compress(patch, depth, is_ramp=is_filtered, repeats=image.repeats)
 
             def smallest(entries: Bytes) -> _Frame:
-                depth, alpha = _depth_of(entries), entries[:, 3]
+                depth, alpha = Layout().bits_for(len(entries)), entries[:, 3]
                 plain = _Frame(box, duration, replacing(depth))
                 # Blending can only cover a pixel, never make it more transparent.
                 if alpha.all() or changes.all() or (alpha[patch[changes]] != OPAQUE).any():
@@ -99,7 +99,8 @@ class _File:
             tables = make_chunk(b"PLTE", entries[:, :3].tobytes())
             if opacities := entries[:, 3].tobytes().rstrip(b"\xff"):
                 tables += make_chunk(b"tRNS", opacities)
-            return _assemble(packed, _depth_of(entries), png.INDEXED, tables, self.metadata)
+            depth = Layout().bits_for(len(entries))
+            return _assemble(packed, depth, png.INDEXED, tables, self.metadata)
 
         versions = zip(*in_batches(in_each_palette, with_previous(frames), self.jobs), strict=True)
         return min(map(write_with, palettes, versions), key=len)
@@ -154,10 +155,6 @@ def _channels_needed(images: Sequence[Bytes]) -> tuple[bool, bool]:
     parts = [image[band] for image in images for band in small_bands(*image.shape[:2])]
     is_grey = all((part[..., 1:3] == part[..., :1]).all() for part in parts)
     return any(map(has_transparency, images)), is_grey
-
-
-def _depth_of(palette: Bytes) -> int:
-    return next(depth for depth in (1, 2, 4, 8) if len(palette) <= 1 << depth)
 
 
 def _grey_step(depth: int) -> int:

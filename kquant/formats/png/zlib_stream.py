@@ -1,11 +1,13 @@
 """One zlib stream from several cores, with the same bytes on any number of them."""
 
+from functools import partial
+
 import deflate
 
 from kquant.engine.images import Bytes, Shorts
 from kquant.formats._kernels.kernels import find_last_block
 from kquant.formats.png import hinted_deflate
-from kquant.runtime.bands import chunks
+from kquant.runtime.bands import chunks, equal_parts
 from kquant.runtime.threads import in_parallel
 
 # A piece cannot refer back to the one before it, which costs about 600 bytes on a photo.
@@ -21,12 +23,11 @@ def compress(data: Bytes, level: int, jobs: int | None, split_above: int = PIECE
     # An even number of equal pieces leaves neither of two cores idle.
     count = 2 * -(-len(flat) // (2 * PIECE_BYTES))
 
-    def compress_piece(number: int) -> bytearray:
-        piece = flat[len(flat) * number // count : len(flat) * (number + 1) // count]
-        stream = deflate.deflate_compress(piece, level)
-        return stream if number == count - 1 else _left_open(stream)
+    def compress_piece(piece: slice) -> bytearray:
+        stream = deflate.deflate_compress(flat[piece], level)
+        return stream if piece.stop == len(flat) else _left_open(stream)
 
-    pieces = in_parallel(compress_piece, range(count), jobs)
+    pieces = in_parallel(compress_piece, equal_parts(len(flat), count), jobs)
     return b"".join([_HEADER, *pieces, deflate.adler32(flat).to_bytes(4)])
 
 
@@ -34,11 +35,8 @@ def compress_hinted(data: Bytes, hints: Shorts, depth: int, jobs: int | None) ->
     """`hints` has for each byte the distance at which it repeats, or 0. They may be wrong."""
     flat, hints = data.reshape(-1), hints.reshape(-1)
     size = -(-len(flat) // (1 + len(flat) // _HINTED_PIECE_BYTES))
-    pieces = in_parallel(
-        lambda piece: hinted_deflate.compress_piece(flat, hints, piece, depth),
-        chunks(len(flat), size),
-        jobs,
-    )
+    compress_piece = partial(hinted_deflate.compress_piece, flat, hints, depth=depth)
+    pieces = in_parallel(compress_piece, chunks(len(flat), size), jobs)
     return b"".join([_HEADER, *pieces, deflate.adler32(flat.data).to_bytes(4)])
 
 

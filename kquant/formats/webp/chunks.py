@@ -2,22 +2,12 @@
 
 import struct
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
-from kquant.formats.reader import read_exactly
+from kquant.formats.reader import Chunk, read_exactly
 
 # The flags in a VP8X chunk.
 HAS_PROFILE, HAS_ALPHA, HAS_EXIF, HAS_XMP, IS_ANIMATED = 0x20, 0x10, 0x08, 0x04, 0x02
-
-
-class Chunk(NamedTuple):
-    kind: bytes
-    start: int  # of the body
-    length: int
-
-    def read(self, stream: BinaryIO, at_most: int | None = None) -> bytes:
-        stream.seek(self.start)
-        return read_exactly(stream, min(self.length, at_most or self.length))
 
 
 def chunks(stream: BinaryIO) -> Iterator[Chunk]:
@@ -27,7 +17,7 @@ def chunks(stream: BinaryIO) -> Iterator[Chunk]:
     while position + 8 <= end:
         stream.seek(position)
         kind, length = struct.unpack("<4sI", read_exactly(stream, 8))
-        yield Chunk(kind, position + 8, length)
+        yield Chunk(kind, position + 8, position + 8 + length)
         position += 8 + length + length % 2
 
 

@@ -32,7 +32,7 @@ class WebpReader(Reader):
             elif chunk.kind == b"EXIF":
                 # Browsers ignore its orientation.
                 self.dpi = exif.dpi_in(exif.parse_exif(chunk.read(stream)))
-            if (end := chunk.start + chunk.length) > stream.seek(0, 2):
+            if (end := chunk.end) > stream.seek(0, 2):
                 raise KquantError(TRUNCATED)
         if not end:
             raise KquantError("damaged WebP: it holds no image")

@@ -65,14 +65,8 @@ def _pack(before: OutputFrame | None, frame: OutputFrame, effort: Effort) -> _Fr
 def _bitstream(rgba: Bytes, effort: Effort) -> bytes:
     method, quality = _METHOD_AND_QUALITY[effort]
     file = io.BytesIO()
-    Image.fromarray(np.ascontiguousarray(rgba)).save(
-        file,
-        "WEBP",
-        lossless=True,
-        exact=True,
-        method=method,
-        quality=quality,
-    )
+    image = Image.fromarray(np.ascontiguousarray(rgba))
+    image.save(file, "WEBP", lossless=True, exact=True, method=method, quality=quality)
     return next(chunk for chunk in webp.chunks(file) if chunk.kind == b"VP8L").read(file)
 
 

@@ -7,7 +7,7 @@ from PIL import Image, ImageColor
 from support import ROOT
 
 from kquant.errors import KquantError, OptionError
-from kquant.formats.color.notation import CSS_NAMES, is_color, parse_color, to_hex
+from kquant.formats.color.notation import is_color, parse_color, to_hex
 from kquant.formats.palettes.builtin import BUILTIN_PALETTES
 from kquant.formats.palettes.files import MAX_FILE_BYTES, encode_palette, read_palette
 
@@ -153,7 +153,9 @@ def test_files_of_format_version_1_open_whole(stem, files, codes):
 
 
 def test_the_css_names_are_those_that_pillow_knows():
-    assert set(CSS_NAMES) == {*ImageColor.colormap, "transparent"}
+    assert parse_color("transparent") == (0, 0, 0, 0)
+    assert parse_color("rebeccapurple") == (0x66, 0x33, 0x99, 255)
+    assert not is_color("currentcolor") and not is_color("rgb(0,0,0)")
     for name in ImageColor.colormap:
         assert parse_color(name.upper()) == ImageColor.getcolor(name, "RGBA")
 
