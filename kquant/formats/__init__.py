@@ -1,1 +1,1 @@
-"""Bytes to arrays and back: decoding, encoders and palette files."""
+"""Reads and writes the file formats: images, animations, videos and palette files."""

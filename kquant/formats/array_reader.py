@@ -1,4 +1,4 @@
-"""Pixels that a caller passes as an array."""
+"""Reads pixels that a caller passes as a NumPy array."""
 
 from collections.abc import Iterator
 

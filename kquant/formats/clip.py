@@ -1,4 +1,4 @@
-"""A decoded image or animation, and what is known about its file."""
+"""The records that hold a decoded image or animation, and what is known about its file."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -14,14 +14,14 @@ from kquant.formats.pixels import has_transparency
 from kquant.types import ColorDepth
 
 Remainders = NDArray[np.int8]
-STEPS_A_LEVEL = 257  # 16-bit levels in an 8-bit one
+STEPS_A_LEVEL = 257  # 65535 / 255: the 16-bit steps between two 8-bit levels
 
-# What reading can give up, in the words of the report.
+# The kinds of information that decoding can lose, as the report names them.
 BIT_DEPTH, HIDDEN_COLOR, DEFAULT_IMAGE = "bit depth", "hidden colour", "default image"
 
 
 class Header(NamedTuple):
-    """What a file says of itself, read without decoding its pixels."""
+    """The facts about a file that can be read without decoding its pixels."""
 
     format: str  # lower case: "png", "jpeg", "gif", "webp", "tiff", ...
     width: int
@@ -34,14 +34,14 @@ class Layout(NamedTuple):
     """How a program or a device wants the indices and entries to be stored."""
 
     name: str = "image"
-    bits: int | None = None  # a pixel; None for the fewest
+    bits: int | None = None  # per pixel; None picks the fewest that fit
     color_depth: ColorDepth | None = None
-    codes: tuple[int, ...] | None = None  # that stand for the entries, in place of their indices
+    codes: tuple[int, ...] | None = None  # the values to store in place of the indices
     keyed: tuple[int, ...] = ()  # the opaque entry that stands for transparency, if there is one
     keeps_indices: bool = False  # so a GIF's frames may not have colour tables of their own
 
     def bits_for(self, entries: int, choices: tuple[int, ...] = (1, 2, 4, 8)) -> int:
-        """Returns the bits that a pixel takes, in a palette of so many entries."""
+        """Returns the bits per pixel for a palette of `entries` colours, or raises if too few."""
         count = max(self.codes) + 1 if self.codes else entries
         least = next(bits for bits in choices if count <= 1 << bits)
         if self.bits and self.bits < least:
@@ -51,12 +51,12 @@ class Layout(NamedTuple):
 
 @dataclass(frozen=True)
 class Metadata:
-    """All that is carried from a source to its output, apart from the frames."""
+    """Everything that is carried from a source to its output, apart from the frames."""
 
     dpi: tuple[float, float] | None = None
     icc_profile: bytes | None = None  # only when the pixels were left in that profile
     plays: int = 0  # how often an animation is shown; 0 is for ever
-    grey_mode: str | None = None  # to be stored as grey, which the source was in this mode
+    grey_mode: str | None = None  # the source's Pillow mode, if the output must be grey too
     layout: Layout = Layout()
 
 
@@ -71,7 +71,7 @@ class Frame:
     pixels: Bytes
     duration: float | None = None  # in milliseconds; None for a still image
     losses: tuple[str, ...] = ()  # what the source holds and `pixels` do not
-    # What the cut to 8 bits took from each sample, in steps, where the decoder lets us see it.
+    # Each sample's error from rounding to 8 bits, in 1 / STEPS_A_LEVEL of a level, if known.
     remainders: Remainders | None = None
     indices: Bytes | None = None  # of a still image, into the clip's `color_table`
 
@@ -98,9 +98,9 @@ class Clip:
     format: str | None = None  # as in Header; None unless the clip is one image file
     file_size: int | None = None  # None where any of it came from memory
     profile_name: str | None = None  # of the source's colour profile, kept or converted
-    data: bytes | None = None  # the file, while it could stand in for an output
+    data: bytes | None = None  # the source file, as long as it is a valid output as it is
     color_table: Bytes | None = None  # an indexed source's entries, in the colours of the frames
-    original_size: tuple[int, int] | None = None  # upright, where the frames have been scaled
+    original_size: tuple[int, int] | None = None  # (width, height) before any scaling
 
     @property
     def width(self) -> int:
@@ -125,7 +125,7 @@ class Clip:
         return replace(self, frames=new.frames, first=new.first, length=new.length, **changes)
 
     def with_pixels(self, edit: Callable[[Frame], Frame], **changes: Any) -> "Clip":
-        """Returns this clip with `edit` applied to each frame, so no longer as its file has it."""
+        """Returns this clip with `edit` applied to each frame, without the source's own bytes."""
         first = replace(edit(self.first), indices=None)
         frames = partial(iter, [first]) if self.is_still else partial(_mapped, edit, self.frames)
         return replace(self, frames=frames, first=first, data=None, color_table=None, **changes)

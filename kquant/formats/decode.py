@@ -45,7 +45,7 @@ _READERS: dict[str, Callable[[BinaryIO, int | None], Reader]] = {
     "heic": HeicReader,
 }
 _MISREAD_BY_PILLOW = ("PNG", "GIF", "TIFF", "BMP", "PPM", "AVIF")
-_OUR_FORMATS = ("png", "gif", "webp")
+_REUSABLE_FORMATS = ("png", "gif", "webp")
 
 
 def load(
@@ -61,19 +61,19 @@ def load(
     `keep_profile` leaves the colours in the source's RGB profile, and `keep_hidden` keeps those
     under alpha 0. `max_pixels` counts all frames. `reduction` tells, from the upright size, by
     how much the decoder may shrink the image to save time. An animation's file is held in memory
-    and decoded anew on each pass. Every failure, now or in a later frame, is a `SourceError`.
+    and decoded anew on each pass. Every failure, also in a later frame, is a `SourceError`.
     """
 
-    def held(reader: Reader) -> Clip:
+    def in_memory(reader: Reader) -> Clip:
         frames = list(read_frames(reader, keep_profile, keep_hidden))
         return read_clip(reader, partial(iter, frames), keep_profile)
 
     if isinstance(source, np.ndarray):
-        return held(ArrayReader(source, max_pixels))
+        return in_memory(ArrayReader(source, max_pixels))
     if isinstance(source, Image.Image):
         with reading(None, source.format or "image"):
             if (data := _undecoded_file(source)) is None:
-                return held(PillowReader(source, max_pixels))
+                return in_memory(PillowReader(source, max_pixels))
         clip = load(data, keep_profile=keep_profile, max_pixels=max_pixels, keep_hidden=keep_hidden)
         return replace(clip, format=None, file_size=None, data=None)
     if not isinstance(source, str | os.PathLike | bytes):
@@ -83,10 +83,10 @@ def load(
     with _open(source, name_of(source), max_pixels) as (format, stream, reader):
         size = _upright_size(reader)
         is_shrunk = reduction and reader.shrink(reduction(size))
-        # A file that lies on its side cannot stand in for an output, which is upright.
-        may_stand_in = format in _OUR_FORMATS and reader.is_standard and reader.orientation == 1
+        # Outputs are upright, so a file with an EXIF rotation cannot be passed on as one.
+        is_reusable = format in _REUSABLE_FORMATS and reader.is_standard and reader.orientation == 1
         if reader.length == 1:
-            clip, data = held(reader), _content(stream) if may_stand_in else None
+            clip, data = in_memory(reader), _content(stream) if is_reusable else None
         else:
             data = _content(stream)
             frames = partial(_frames_in, data, name_of(source), keep_profile, keep_hidden)
@@ -95,7 +95,7 @@ def load(
             clip,
             format=format,
             file_size=stream.seek(0, os.SEEK_END),
-            data=data if may_stand_in else None,
+            data=data if is_reusable else None,
             original_size=size if is_shrunk else None,
         )
 

@@ -1,4 +1,4 @@
-"""Samples of more than 8 bits, cut to 8."""
+"""Rounds samples of more than 8 bits to 8 bits."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -12,12 +12,13 @@ from kquant.formats.pixels import Samples
 from kquant.runtime.bands import small_bands
 
 
-def cut_to_bytes(
+def round_to_bytes(
     samples: Samples, white: int, to_srgb: Callable[[Samples, int], Bytes] | None
 ) -> tuple[Bytes, Remainders | None]:
     """Rounds samples from 0 to `white` to RGBA bytes, converted by `to_srgb` if that is given.
 
-    It also returns what the rounding took from each sample, or None if it took nothing.
+    `samples` has the shape (height, width, 1 to 4). It also returns the rounding errors, as in
+    `Frame.remainders`, or None if nothing was lost.
     """
     rgba = np.empty((*samples.shape[:2], 4), np.uint8)
     remainders = np.zeros_like(rgba)  # takes no memory until it is written
@@ -38,7 +39,7 @@ def cut_to_bytes(
 
 @lru_cache(maxsize=4)
 def _remainder_by_level(white: int) -> Bytes:
-    """Signed bytes. Zero for the levels that an 8-bit image scaled up to `white` would have."""
+    """Returns each level's rounding error as a signed byte; 0 if it is an 8-bit value scaled up."""
     levels, nearest = np.arange(white + 1), pixels.levels_to_bytes(white).astype(np.int64)
     steps = np.rint((levels * OPAQUE / white - nearest) * STEPS_A_LEVEL).clip(-128, 127)
     steps[np.abs(nearest * white - levels * OPAQUE) < OPAQUE] = 0

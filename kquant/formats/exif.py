@@ -1,4 +1,4 @@
-"""The two things that matter in EXIF: which way is up, and the resolution."""
+"""Reads the orientation and the resolution from EXIF, and applies the orientation."""
 
 import struct
 from collections.abc import Iterator, Mapping
@@ -20,7 +20,7 @@ _ROWS_AT_ONCE = 256
 
 
 def parse_exif(data: bytes) -> Tags:
-    """The single numbers in the first directory. Damage ends it, as it does in viewers."""
+    """Returns the tags of the first IFD that hold one number, up to the first damaged entry."""
     tags: dict[int, float] = {}
     with suppress(struct.error):
         for tag, number in entries(data.removeprefix(b"Exif\0\0")):
@@ -30,7 +30,7 @@ def parse_exif(data: bytes) -> Tags:
 
 
 def entries(tiff: bytes) -> Iterator[tuple[int, float | None]]:
-    """Each tag of the first directory, and its value if that is one number."""
+    """Yields each tag of the first IFD (directory) with its value, or None if not one number."""
     order = "<" if tiff.startswith(b"II") else ">"
     (start,) = struct.unpack_from(f"{order}I", tiff, 4)
     (count,) = struct.unpack_from(f"{order}H", tiff, start)
@@ -46,11 +46,13 @@ def entries(tiff: bytes) -> Iterator[tuple[int, float | None]]:
 
 
 def orientation_in(tags: Tags) -> int:
+    """Returns the EXIF orientation from 1 to 8; it is 1, upright, if missing or invalid."""
     orientation = tags.get(_ORIENTATION, 1)
     return int(orientation) if orientation in range(1, 9) else 1
 
 
 def dpi_in(tags: Tags) -> tuple[float, float] | None:
+    """Returns the horizontal and vertical dots per inch, or None if the tags give none."""
     try:
         scale = _UNITS_PER_INCH[tags.get(_RESOLUTION_UNIT, 2)]
         return float(tags[_X_RESOLUTION]) * scale, float(tags[_Y_RESOLUTION]) * scale
@@ -59,7 +61,7 @@ def dpi_in(tags: Tags) -> tuple[float, float] | None:
 
 
 def orientation_only(data: bytes) -> bytes:
-    """EXIF that holds nothing but the orientation of `data`; empty if that is upright."""
+    """Returns EXIF that holds only the orientation of `data`, or no bytes if that is upright."""
     orientation = orientation_in(parse_exif(data))
     if orientation == 1:
         return b""
@@ -74,7 +76,7 @@ def turn_upright(image: NDArray[Any], orientation: int) -> NDArray[Any]:
     """Applies an EXIF orientation to an array of shape (height, width) or (height, width, n)."""
     if orientation == 1:
         return image
-    is_packed = image.shape[2:] == (4,) and image.itemsize == 1  # whole words move much faster
+    is_packed = image.shape[2:] == (4,) and image.itemsize == 1  # uint32 copies much faster
     turned = image.view(np.uint32) if is_packed else image
     if orientation in (3, 4, 6, 7):
         turned = turned[::-1]

@@ -1,4 +1,4 @@
-"""From a reader's samples to a clip: 8 bits, sRGB, upright, and a list of what that has cost."""
+"""Turns a reader's samples into upright 8-bit sRGB frames, and records what is lost."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -21,15 +21,15 @@ from kquant.formats.clip import (
 from kquant.formats.color.encodings import SRGB_PRIMARIES, ColorEncoding
 from kquant.formats.color.icc import write_profile
 from kquant.formats.color.profiles import Profile, open_profile
-from kquant.formats.depth import cut_to_bytes
+from kquant.formats.depth import round_to_bytes
 from kquant.formats.reader import Reader
 
 # Programs write 0 or 1 where they know no resolution, and PNG holds none above this.
 _LEAST_DPI, _MOST_DPI = 1.5, 5e7
 
 
-class _Colors(NamedTuple):
-    """The source's colours are converted, or their profile is kept, or they need neither."""
+class _ColorPlan(NamedTuple):
+    """The name of the source's colour space, and its conversion or the profile to keep."""
 
     name: str | None = None
     conversion: ColorEncoding | Profile | None = None
@@ -38,7 +38,7 @@ class _Colors(NamedTuple):
 
 def read_clip(reader: Reader, frames: Callable[[], Iterator[Frame]], keep_profile: bool) -> Clip:
     """Makes a clip of `frames`, with all that `reader` tells about their source."""
-    colors = _colors_of(reader, keep_profile)
+    colors = _color_plan(reader, keep_profile)
     plays = reader.plays if reader.length > 1 else 0
     return clip_of(
         frames,
@@ -53,17 +53,17 @@ def read_clip(reader: Reader, frames: Callable[[], Iterator[Frame]], keep_profil
 
 def read_frames(reader: Reader, keep_profile: bool, keep_hidden: bool) -> Iterator[Frame]:
     """Decodes one frame after another. `keep_hidden` keeps the colours under alpha 0."""
-    conversion, is_animated = _colors_of(reader, keep_profile).conversion, reader.length > 1
+    conversion, is_animated = _color_plan(reader, keep_profile).conversion, reader.length > 1
     for number, samples in enumerate(reader.samples()):
         upright = exif.turn_upright(samples, reader.orientation)
         rgba, remainders = _as_srgb_bytes(upright, reader.white, conversion)
-        is_hiding = not keep_hidden and pixels.has_transparency(rgba)
+        must_clear = not keep_hidden and pixels.has_transparency(rgba)
         losses = {
             BIT_DEPTH: reader.dropped_bits or remainders is not None,
-            HIDDEN_COLOR: is_hiding and pixels.hides_colors(rgba, is_animated),
+            HIDDEN_COLOR: must_clear and pixels.hides_colors(rgba, is_animated),
             DEFAULT_IMAGE: reader.has_default_image,
         }
-        if is_hiding:
+        if must_clear:
             pixels.clear_hidden_colors(rgba)
         indices = None if is_animated else reader.indices
         yield Frame(
@@ -86,7 +86,7 @@ def in_srgb(frame: Frame, profile: Profile) -> Frame:
 def color_table_of(reader: Reader, keep_profile: bool = False) -> Bytes | None:
     """Returns an indexed image's entries in the colours that its frames get."""
     table = reader.color_table()
-    if table is not None and (conversion := _colors_of(reader, keep_profile).conversion):
+    if table is not None and (conversion := _color_plan(reader, keep_profile).conversion):
         conversion.convert(table[None])
     return table
 
@@ -97,28 +97,33 @@ def _as_srgb_bytes(
     if samples.dtype == np.uint8:
         rgba, remainders = np.asarray(samples, np.uint8), None
     else:
-        at_depth = conversion.in_numbers if isinstance(conversion, Profile) else conversion
-        rgba, remainders = cut_to_bytes(samples, white, at_depth.to_srgb if at_depth else None)
-        conversion = None if at_depth else conversion
+        deep_conversion = (
+            conversion.matrix_profile if isinstance(conversion, Profile) else conversion
+        )
+        rgba, remainders = round_to_bytes(
+            samples, white, deep_conversion.to_srgb if deep_conversion else None
+        )
+        conversion = None if deep_conversion else conversion
     if conversion:
         conversion.convert(rgba)
     return rgba, remainders
 
 
-def _colors_of(reader: Reader, keep_profile: bool) -> _Colors:
+def _color_plan(reader: Reader, keep_profile: bool) -> _ColorPlan:
+    """Decides whether the source's colours are converted, keep a profile, or need neither."""
     is_cmyk = reader.mode == "CMYK"
     profile = open_profile(reader.icc_profile, is_grey=reader.is_grey, is_cmyk=is_cmyk)
     if encoding := reader.color_encoding(profile is not None):
-        # Other primaries are what converting would clip. Another curve alone loses no colour.
+        # Only other primaries need a profile: converting another curve alone clips no colour.
         if keep_profile and encoding.primaries != SRGB_PRIMARIES and not reader.is_grey:
-            return _Colors(encoding.name, kept_profile=write_profile(encoding))
-        return _Colors(encoding.name, None if encoding.is_srgb else encoding)
+            return _ColorPlan(encoding.name, kept_profile=write_profile(encoding))
+        return _ColorPlan(encoding.name, None if encoding.is_srgb else encoding)
     if profile is None:
-        return _Colors()
+        return _ColorPlan()
     if keep_profile and profile.mode == "RGBA":
-        return _Colors(profile.name, kept_profile=profile.data)
-    # Four inks are converted as they are read.
-    return _Colors(profile.name, None if is_cmyk or profile.is_srgb else profile)
+        return _ColorPlan(profile.name, kept_profile=profile.data)
+    # The reader has already converted CMYK.
+    return _ColorPlan(profile.name, None if is_cmyk or profile.is_srgb else profile)
 
 
 def _upright_dpi(reader: Reader) -> tuple[float, float] | None:

@@ -1,4 +1,4 @@
-"""Samples of any layout to RGBA, a band of rows at a time so that no temporary is large."""
+"""Converts samples of any layout to RGBA bytes, and inspects their transparency."""
 
 from functools import cache
 
@@ -19,12 +19,12 @@ _LEAST_VISIBLE_WORD = np.uint32(1 << 24)
 
 @cache
 def levels_to_bytes(white: int) -> Bytes:
-    """The 8-bit value of each level from 0 to `white`."""
+    """Returns a table of the 8-bit value of each level from 0 to `white`."""
     return ((np.arange(white + 1) * 255 + white // 2) // white).astype(np.uint8)
 
 
 def expand(samples: Bytes, rgba: Bytes) -> None:
-    """Fill `rgba` from samples of shape (height, width, channels): grey or RGB, then alpha."""
+    """Fills `rgba` from samples of shape (height, width, channels): L, LA, RGB or RGBA."""
     height, width, channels = samples.shape
     if channels == 4:
         rgba[:] = samples
@@ -42,12 +42,12 @@ def expand(samples: Bytes, rgba: Bytes) -> None:
 
 
 def look_up(table: Bytes, indices: Samples, rgba: Bytes) -> None:
-    """Fill `rgba` from a table of shape (entries, 4) that has an entry for every index."""
+    """Fills `rgba` from a table of shape (entries, 4) that has an entry for every index."""
     _words(table).take(indices, out=_words(rgba), mode="clip")
 
 
 def full_table(entries: Bytes) -> Bytes:
-    """256 entries. Viewers show an index past the end of a table as black."""
+    """Pads a palette to 256 entries with opaque black, which viewers show for a bad index."""
     table = np.zeros((256, 4), np.uint8)
     table[:, 3] = OPAQUE
     table[: len(entries)] = entries
@@ -55,6 +55,7 @@ def full_table(entries: Bytes) -> Bytes:
 
 
 def opaque_table(rgb: bytes) -> Bytes:
+    """Returns packed RGB triples as an opaque palette of shape (entries, 4)."""
     table = np.full((len(rgb) // 3, 4), OPAQUE, np.uint8)
     table[:, :3] = np.frombuffer(rgb, np.uint8).reshape(-1, 3)
     return table
@@ -80,7 +81,7 @@ def has_transparency(rgba: Bytes) -> bool:
 
 
 def hides_colors(rgba: Bytes, is_animated: bool) -> bool:
-    """Tells whether the pixels of alpha 0 hold more than one uniform filler."""
+    """Tells whether the pixels of alpha 0 have more than one colour, which clearing would lose."""
     words, filler = _words(rgba).reshape(-1), None
     for band in small_bands(len(words), 1):
         hidden = words[band][words[band] < _LEAST_VISIBLE_WORD]
@@ -101,4 +102,5 @@ def clear_hidden_colors(rgba: Bytes) -> None:
 
 
 def _words(rgba: Bytes) -> NDArray[np.uint32]:
+    """Views each RGBA pixel as one 32-bit number, without a copy."""
     return rgba.view(_WORD)[..., 0]

@@ -1,4 +1,4 @@
-"""What the reader of every format provides."""
+"""The base class of the format readers, and the checks that they share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ class Chunk(NamedTuple):
 
 
 class Reader(ABC):
-    """An open image. Making one reads its header and refuses too many pixels, but decodes none."""
+    """An open image. The constructor reads the header and checks the size, but decodes nothing."""
 
     width: int  # as stored, before the orientation is applied
     height: int
@@ -40,10 +40,10 @@ class Reader(ABC):
     icc_profile: bytes | None = None
     durations: tuple[float, ...] = ()  # in milliseconds; each is known once its frame is decoded
     plays = 0
-    has_default_image = False  # beside the frames, for viewers that do not animate
-    is_standard = True  # so that the file itself would do as an output
+    has_default_image = False  # an APNG's extra image for viewers that do not animate
+    is_standard = True  # False if the file is too flawed to be passed on as an output
     # These are known once a frame is decoded.
-    white = 65535  # of samples that come as 16-bit numbers
+    white = 65535  # the largest value of a uint16 sample
     dropped_bits = False  # the decoder cut deeper samples to 8 bits itself
     indices: Bytes | None = None  # into the colour table, for a still image
 
@@ -55,15 +55,15 @@ class Reader(ABC):
         """
 
     def shrink(self, most: float) -> bool:
-        """Whether it will decode at a smaller size, by a factor of up to `most`, to save time."""
+        """Asks to decode up to `most` times smaller, to save time. Returns whether it will."""
         return False
 
     def color_encoding(self, has_profile: bool) -> ColorEncoding | None:
-        """The space that the file gives by numbers, unless its profile takes precedence."""
+        """Returns the colour space that the file gives by numbers, unless its profile wins."""
         return None
 
     def color_table(self) -> Bytes | None:
-        """Of an indexed image, as RGBA."""
+        """Returns an indexed image's palette as RGBA of shape (entries, 4), or else None."""
         return None
 
     @property
@@ -71,6 +71,7 @@ class Reader(ABC):
         return self.mode in ("1", "L", "LA", "La") or self.mode.startswith("I")
 
     def check_pixels(self, max_pixels: int | None) -> None:
+        """Raises if the image is empty, or all its frames together exceed `max_pixels`."""
         count = self.width * self.height * self.length
         if count <= 0:
             raise KquantError("the image has no pixels")
@@ -96,8 +97,8 @@ def check_frame_pixels(width: int, height: int, max_pixels: int | None) -> None:
         raise KquantError(f"a frame is over the --max-pixels limit of {max_pixels:,}")
 
 
-def refuse_sequel(stream: BinaryIO, end: int, format: str) -> None:
-    """Video tools pipe their frames as whole files, one after another."""
+def refuse_concatenated(stream: BinaryIO, end: int, format: str) -> None:
+    """Raises if another file of this format starts at `end`, as when a video tool pipes frames."""
     stream.seek(end)
     if signatures.format_of(stream.read(signatures.HEAD_BYTES)) == format:
         raise KquantError(
@@ -107,6 +108,7 @@ def refuse_sequel(stream: BinaryIO, end: int, format: str) -> None:
 
 
 def read_exactly(stream: BinaryIO, count: int) -> bytes:
+    """Reads `count` bytes, or raises that the file is truncated."""
     # `read` sets aside room for all that is asked for, and a damaged length can be gigabytes.
     if count > _SMALL_READ:
         position = stream.tell()

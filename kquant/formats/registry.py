@@ -1,4 +1,4 @@
-"""The output formats. A new one is a module with a writer, and a line here."""
+"""Lists the output formats. To add one, write a module with a writer and add an entry here."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -28,16 +28,16 @@ class OutputFormat(NamedTuple):
 
     name: str
     write: Write
-    extensions: tuple[str, ...]  # the first names new files
+    extensions: tuple[str, ...]  # new files get the first
     longest_side: int = 2**31 - 1
     # Hard: one transparent entry, and no partial alpha.
     alpha: Literal["soft", "hard", "none"] = "soft"
     animates: bool = False
     holds_true_color: bool = False
-    bit_model: BitModel = "none"  # how it packs indices, which the dither can play to
+    bit_model: BitModel = "none"  # its compression, which the dither can optimise for
     index_bits: tuple[int, ...] = ()  # those that --bits can choose from
     is_packed: bool = False  # its pixels go to a display as they are
-    holds_name: bool = False  # the name of the file stands in its content
+    holds_name: bool = False  # the content depends on the file's name
 
     def check_bits(self, bits: int) -> None:
         if not self.index_bits:
@@ -56,11 +56,12 @@ class OutputFormat(NamedTuple):
             raise KquantError(f"{self.name} holds one frame, and the image has {frames:,}")
 
     def holds(self, colors: Bytes) -> bool:
-        """Tells whether a palette has no more kinds of transparency than the format."""
+        """Tells whether the format can store the alpha values of an RGBA palette."""
         alphas = colors[colors[:, 3] < 255, 3]
         return self.alpha == "soft" or (len(alphas) <= 1 and not alphas.any())
 
     def check_entries(self, colors: Bytes, owner: str) -> None:
+        """Raises unless the format `holds` the colours. `owner` names the option that gave them."""
         if not self.holds(colors):
             raise KquantError(
                 f"{self.name.upper()} has one transparent entry and no soft ones, "
@@ -123,12 +124,12 @@ DEFAULT_FORMAT = FORMATS["png"]
 
 
 def default_format(source_format: str | None, frames: int) -> OutputFormat:
-    """PNG, except that an animation stays in its own format."""
+    """Returns PNG for a still image, and an animation's own format if kquant writes it."""
     return FORMATS.get(source_format or "", DEFAULT_FORMAT) if frames > 1 else DEFAULT_FORMAT
 
 
 def find_format(name: str) -> OutputFormat:
-    """By its name or a file extension, in any letter case."""
+    """Returns the format with this name or file extension, in any letter case."""
     name = name.lower().removeprefix(".")
     for each in FORMATS.values():
         if name == each.name or f".{name}" in each.extensions:

@@ -1,10 +1,10 @@
-"""Telling a file's format by its first bytes, never by its name."""
+"""Identifies a file's format by its first bytes, never by its name."""
 
 import re
 
 HEAD_BYTES = 64
 UNKNOWN = "not a JPEG, PNG, WebP, AVIF, HEIC, GIF, TIFF, BMP or PNM image"
-# Of the files that are taken for images in a folder.
+# In a folder, the files with these extensions are taken for images.
 EXTENSIONS = frozenset(
     {".png", ".apng", ".gif", ".webp", ".avif", ".heic", ".heif", ".hif", ".tif", ".tiff", ".bmp"}
     | {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".pnm", ".pbm", ".pgm", ".ppm"}
@@ -24,5 +24,6 @@ _SIGNATURES = {
 
 
 def format_of(head: bytes) -> str | None:
+    """Returns the name of the format whose signature starts `head`, or None."""
     matching = (name for name, pattern in _SIGNATURES.items() if re.match(pattern, head, re.DOTALL))
     return next(matching, None)

@@ -1,4 +1,4 @@
-"""Removing all from a file that does not change how it looks, without touching its pixels."""
+"""Removes the metadata from a file without decoding its pixels or changing how it looks."""
 
 import io
 import re
@@ -21,15 +21,16 @@ _WEBP_KEPT = {b"VP8X", b"VP8 ", b"VP8L", b"ALPH", b"ANIM", b"ANMF", b"ICCP"}
 _TIFF_KEPT = {*range(254, 260), 262, 263, 266, 273, 274, *range(277, 285), 292, 293, 296, 297}
 _TIFF_KEPT |= {301, *range(317, 326), 332, 334, *range(338, 343), 347, *range(529, 533), 34675}
 _HEIF_KEPT = {b"ftyp", b"meta", b"mdat", b"moov", b"free"}
-_HEIF_NOTES = [b"meta/iref/thmb", b"meta/iref/cdsc", b"meta/iprp/ipco/udes", b"meta/xml "]
-_HEIF_NOTES += [b"moov/udta", b"moov/meta", b"moov/trak/udta", b"moov/trak/meta"]
+_HEIF_METADATA = [b"meta/iref/thmb", b"meta/iref/cdsc", b"meta/iprp/ipco/udes", b"meta/xml "]
+_HEIF_METADATA += [b"moov/udta", b"moov/meta", b"moov/trak/udta", b"moov/trak/meta"]
 _JFIF_BYTES = 12  # up to its thumbnail
 
 
 def strip_metadata(data: bytes) -> bytes:
-    """For a file that `load` accepts. Of EXIF, only an orientation that viewers apply stays.
+    """Returns a file that `load` accepts without its metadata, except for the orientation.
 
-    A TIFF, AVIF or HEIC file is full of offsets, so one that holds metadata is a KquantError.
+    Removing bytes from TIFF, AVIF or HEIC would break their internal offsets, so such a file is
+    returned as it is if it has no metadata, and is a KquantError otherwise.
     """
     format = signatures.format_of(data[: signatures.HEAD_BYTES])
     if format is None:
@@ -60,7 +61,7 @@ def _strip_jpeg(data: bytes) -> bytes:
             parts.append(jpeg.make_segment(jpeg.JFIF, segment.body[:_JFIF_BYTES] + bytes(2)))
         elif not segment.is_metadata:
             parts.append(data[segment.start : end if segment.marker == jpeg.SCAN else segment.end])
-        has_exif |= segment.marker == jpeg.SCAN  # after the pixels, it counts for nothing
+        has_exif |= segment.marker == jpeg.SCAN  # viewers ignore EXIF that follows the pixels
     return b"".join(parts)
 
 
@@ -70,6 +71,7 @@ def _strip_pnm(data: bytes) -> bytes:
 
 
 def _is_bare_tiff(data: bytes) -> bool:
+    """Tells whether a TIFF has a single directory, with only tags that describe the pixels."""
     if b"*" not in data[2:4]:  # BigTIFF, whose tags we do not list
         return False
     tags = [tag for tag, _ in exif.entries(data)]
@@ -78,11 +80,12 @@ def _is_bare_tiff(data: bytes) -> bool:
 
 
 def _is_bare_heif(data: bytes) -> bool:
+    """Tells whether an AVIF or HEIC file is free of EXIF, XMP, thumbnails and user data."""
     stream = io.BytesIO(data)
     items = b"".join(box.read(stream) for box in boxes.find(stream, b"meta/iinf"))
     return (
         all(box.kind in _HEIF_KEPT for box in boxes.children(stream))
-        and not any(boxes.find(stream, path) for path in _HEIF_NOTES)
+        and not any(boxes.find(stream, path) for path in _HEIF_METADATA)
         and not re.search(rb"Exif|mime|uri ", items)
     )
 

@@ -1,4 +1,4 @@
-"""The timing that the three animated formats share."""
+"""Converts frame durations to the whole ticks that GIF, APNG and WebP store."""
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
@@ -16,16 +16,18 @@ def shown_duration(duration: float, format: str | None) -> float:
 
 
 def tick_at(moment: float, milliseconds: int) -> int:
+    """Rounds a time in milliseconds to the nearest tick, where a tick lasts `milliseconds`."""
     return int(moment / milliseconds + 0.500001)
 
 
 def ticks(durations: Sequence[float], milliseconds: int) -> list[int]:
-    """Whole ticks per frame. The moments are rounded, not the durations, so that none drifts."""
+    """Returns each frame's length in ticks. End times are rounded, so errors do not add up."""
     moments = [tick_at(end, milliseconds) for end in accumulate(durations, initial=0.0)]
     return [end - start for start, end in pairwise(moments)]
 
 
 def check_timing(format: str, lengths: list[int], longest: int, plays: int, most: int) -> None:
+    """Raises if a frame's length is over `longest`, or the number of plays is over `most`."""
     if max(lengths) > longest:
         raise KquantError(f"frame {lengths.index(max(lengths)) + 1} lasts too long for {format}")
     if plays > most:

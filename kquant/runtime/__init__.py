@@ -1,1 +1,1 @@
-"""Threads, bands of rows, memory limits and safe writes: what the machine offers."""
+"""Access to the machine: threads, memory limits, atomic writes and splitting work into bands."""

@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Writes files atomically, keeping the permissions and attributes of those they replace."""
 
 import errno
 import os
@@ -17,9 +17,10 @@ _COPYFILE_ACL_AND_XATTR = 1 | 4
 def write_atomically(
     path: Path, data: bytes, *, replace: bool = True, check: Callable[[], None] = lambda: None
 ) -> None:
-    """Afterwards, however this ends, `path` holds its old content or all of `data`.
+    """Writes `data` so that, however this ends, `path` holds its old content or all of the new.
 
-    `check` runs at the last moment before the old content goes, and may raise to keep it.
+    The data goes to a temporary file that is then renamed. Without `replace`, an existing file is a
+    FileExistsError. `check` runs just before the rename, and may raise to keep the old file.
     """
     try:
         old = path.stat()
@@ -70,7 +71,7 @@ def check_writable(path: Path) -> None:
 
 
 def _check_not_locked(path: Path, mode: int) -> None:
-    """Windows would neither replace a read-only file, nor delete its read-only replacement."""
+    """Refuses a read-only file on Windows, where it could not be replaced."""
     if sys.platform == "win32" and not mode & stat.S_IWRITE:
         raise _error(errno.EACCES, path)
 
@@ -93,7 +94,7 @@ def _write_new(path: Path, data: bytes, target: Path, old: os.stat_result | None
 
 
 def _copy_attributes(old: Path, new: Path) -> None:
-    """Extended attributes, which hold access lists too."""
+    """Copies the extended attributes, which include access control lists."""
     if sys.platform == "linux":
         names = _attribute_names(old)
         # The new file has inherited its folder's access list.
@@ -110,7 +111,7 @@ def _copy_attributes(old: Path, new: Path) -> None:
 if sys.platform == "linux":
 
     def _attribute_names(path: Path) -> set[str]:
-        """Without the labels and checksums that the system gives each file itself."""
+        """Lists the extended attributes, except the security ones that the system sets itself."""
         try:
             return {name for name in os.listxattr(path) if not name.startswith("security.")}
         except OSError as error:
@@ -120,8 +121,9 @@ if sys.platform == "linux":
 
 
 def _copy_access(old: os.stat_result, path: Path) -> None:
+    """Copies the owner, group and permissions, as far as this user may."""
     if hasattr(os, "chown"):
-        # Apart, because a user who may not give a file away may still set its group.
+        # In two calls, because a user who may not give a file away may still set its group.
         for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
             with suppress(OSError):
                 os.chown(path, owner, group)
@@ -130,7 +132,7 @@ def _copy_access(old: os.stat_result, path: Path) -> None:
 
 
 def _claim(temporary: Path, target: Path) -> None:
-    """Unlike a rename, a link fails if another process has made `target` meanwhile."""
+    """Creates `target` by a hard link, which unlike a rename fails if it has appeared meanwhile."""
     try:
         os.link(temporary, target)
     except OSError:

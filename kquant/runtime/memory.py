@@ -1,4 +1,4 @@
-"""How much more memory this process may take."""
+"""Finds out how much more memory this process may take."""
 
 import os
 import sys
@@ -8,9 +8,9 @@ from kquant.runtime.control_groups import memory_limits, read_lines
 
 
 def available_memory(root: Path = Path("/")) -> int:
-    """Bytes: the least that the machine, the control groups and `ulimit` leave.
+    """Returns the free bytes: the least that the machine, the cgroups and `ulimit` leave.
 
-    `root` is the folder that holds /proc and /sys. Outside Linux neither says anything.
+    `root` is the folder that holds /proc and /sys, which only Linux has.
     """
     if sys.platform == "win32":
         return _free_on_windows()
@@ -42,5 +42,6 @@ if sys.platform == "win32":
 
 
 def _kilobyte_fields(path: Path) -> dict[str, int]:
+    """Reads the `Name: 123 kB` lines of a file in /proc, as bytes by name."""
     rows = (line.split() for line in read_lines(path) if line.endswith(" kB"))
     return {row[0].rstrip(":"): int(row[-2]) * 1024 for row in rows}

@@ -10,7 +10,7 @@ from kquant.runtime.threads import available_cores, in_parallel
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
-_ITEMS_A_THREAD = 2
+_ITEMS_PER_THREAD = 2
 _PREFETCHED = 3
 
 
@@ -36,7 +36,7 @@ def in_batches(
     work: Callable[[Item], Value], items: Iterable[Item], jobs: int | None
 ) -> Iterator[Value]:
     """Works like `map`, on `jobs` threads, and takes only a few items at a time."""
-    rest, size = iter(items), _ITEMS_A_THREAD * (jobs or available_cores())
+    rest, size = iter(items), _ITEMS_PER_THREAD * (jobs or available_cores())
     while batch := list(islice(rest, size)):
         yield from in_parallel(work, batch, jobs)
 

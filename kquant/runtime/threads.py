@@ -16,7 +16,7 @@ Value = TypeVar("Value")
 
 
 def available_cores(root: Path = Path("/")) -> int:
-    """`root` is the folder that holds /proc and /sys."""
+    """Returns how many cores this process may use. `root` holds /proc and /sys."""
     if hasattr(os, "sched_getaffinity"):
         return min(len(os.sched_getaffinity(0)), _quota(root))
     return os.cpu_count() or 1
@@ -30,7 +30,11 @@ def _quota(root: Path) -> int:
 def in_parallel(
     work: Callable[[Item], Value], items: Sequence[Item], jobs: int | None
 ) -> list[Value]:
-    """`map` on threads. Unlike a pool's, they stop at the next item after an error or Ctrl-C."""
+    """Returns `work(item)` for each item, in order, computed on up to `jobs` threads.
+
+    None means all available cores. After an error or Ctrl-C no further item is started, and the
+    error is raised without waiting for the other threads.
+    """
     if len(items) <= 1 or jobs == 1:
         return [work(item) for item in items]
     count = min(jobs or available_cores(), len(items))

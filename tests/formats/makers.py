@@ -18,7 +18,7 @@ def saved(pixels, format, **settings):
 
 
 def png_file(samples, **settings):
-    """By pypng, from samples of shape (height, width) or (height, width, channels)."""
+    """Writes a PNG with pypng, from samples of shape (height, width[, channels])."""
     height, width = samples.shape[:2]
     file = io.BytesIO()
     png.Writer(width, height, **settings).write(file, samples.reshape(height, -1).tolist())
@@ -26,7 +26,7 @@ def png_file(samples, **settings):
 
 
 def with_chunk(data, kind, body):
-    """The PNG with one more chunk after its header."""
+    """Returns the PNG with one more chunk after its header."""
     return with_chunks(data, [png_chunk(kind, body)])
 
 
@@ -35,7 +35,7 @@ def chunks_of(data):
 
 
 def tiff_file(planes, bits, photometric, width, height, sample_format=1, more_tags=None):
-    """Uncompressed, with one strip for each of the byte strings `planes`."""
+    """Writes an uncompressed TIFF, with one strip for each of the byte strings `planes`."""
     count, body = len(planes), b"".join(planes)
     offsets = np.cumsum([8, *map(len, planes)])[:-1].tolist()
     tags = {256: [width], 257: [height], 258: [bits] * count, 259: [1], 262: [photometric]}
@@ -52,7 +52,7 @@ def tiff_file(planes, bits, photometric, width, height, sample_format=1, more_ta
 
 
 def moving_square(count=4, height=30, width=40, clear_ground=False):
-    """RGBA frames in six colours."""
+    """Returns RGBA frames in six colours."""
     frames = np.zeros((count, height, width, 4), np.uint8)
     if not clear_ground:
         frames[:] = (20, 60, 200, 255)
@@ -67,7 +67,7 @@ def png_chunk(kind, body):
 
 
 def with_chunks(data, before=(), after=()):
-    """The PNG with more chunks, already packed, before and after its pixels."""
+    """Returns the PNG with more chunks, already packed, before and after its pixels."""
     return data[:33] + b"".join(before) + data[33:-12] + b"".join(after) + data[-12:]
 
 
@@ -77,7 +77,7 @@ def frame_control(sequence, width, height, left=0, top=0, disposal=0, blend=0):
 
 
 def apng_file(patches, count=None, default_image=None):
-    """From (RGBA, left, top, disposal, blend) for each frame. The first fills the canvas."""
+    """Writes an APNG from (RGBA, left, top, disposal, blend) tuples. The first fills the canvas."""
 
     def packed(rgba):
         return zlib.compress(b"".join(b"\0" + row.tobytes() for row in rgba))
@@ -99,7 +99,7 @@ GIF_COLORS = bytes([200, 30, 30, 30, 200, 30, 30, 30, 200, 240, 240, 0])
 
 
 def gif_file(width, height, patches, table=GIF_COLORS, extension=b""):
-    """From (indices below 4, left, top, disposal, transparent index or None) for each frame."""
+    """Writes a GIF from (indices below 4, left, top, disposal, transparent index or None)."""
     parts = [struct.pack("<6sHHBBB", b"GIF89a", width, height, 0x81 * bool(table), 0, 0), table]
     parts.append(extension)
     for indices, left, top, disposal, clear in patches:
@@ -118,7 +118,7 @@ def sub_blocks(data):
 
 
 def bmp_file(words, masks, header_bytes=108):
-    """With bit fields for red, green, blue and alpha, from 16-bit or 32-bit pixels."""
+    """Writes a BMP with bit fields for red, green, blue and alpha, from 16-bit or 32-bit pixels."""
     height, width = words.shape
     rows = b"".join(row.tobytes() + bytes(-row.nbytes % 4) for row in words[::-1])
     fields = header_bytes, width, height, 1, 8 * words.itemsize, 3, len(rows)
@@ -128,7 +128,7 @@ def bmp_file(words, masks, header_bytes=108):
 
 
 def icc_profile(gamma, is_grey=False):
-    """sRGB's primaries, or grey, under a plain power curve."""
+    """Returns an ICC profile of sRGB's primaries, or grey, under a plain power curve."""
     white, curve = (0.9642, 1, 0.8249), b"curv" + struct.pack(">4xIH2x", 1, round(gamma * 256))
     points = {b"wtpt": white}
     if not is_grey:

@@ -40,7 +40,7 @@ cdef inline int take_symbol(BitReader* reader, const Huffman* code) noexcept nog
 
 
 cdef void build_huffman(Huffman* code, const uint8_t* lengths, int count) noexcept nogil:
-    cdef int symbol, length, bit, slot, word = 0
+    cdef int symbol, length, bit, slot, next_code = 0
     code.bits = 1
     for symbol in range(count):
         code.bits = max(code.bits, lengths[symbol])
@@ -52,12 +52,12 @@ cdef void build_huffman(Huffman* code, const uint8_t* lengths, int count) noexce
                 continue
             slot = 0
             for bit in range(length):
-                slot |= (word >> bit & 1) << (length - 1 - bit)
+                slot |= (next_code >> bit & 1) << (length - 1 - bit)
             while slot < 1 << code.bits:
                 code.entries[slot] = symbol << 4 | length
                 slot += 1 << length
-            word += 1
-        word <<= 1
+            next_code += 1
+        next_code <<= 1
 
 
 cdef void set_fixed_codes(Huffman* literals, Huffman* distances) noexcept nogil:
@@ -123,7 +123,7 @@ cdef void skip_block(BitReader* reader) noexcept nogil:
 
 
 def find_last_block(const uint8_t[::1] stream):
-    """The positions, in bits, at which the final block starts and ends."""
+    """Returns the positions, in bits, at which the final block starts and ends."""
     cdef BitReader reader = BitReader(&stream[0], stream.shape[0], 0)
     cdef uint64_t start = 0
     cdef bint is_last = False

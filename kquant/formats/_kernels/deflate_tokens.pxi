@@ -1,4 +1,4 @@
-# Python entries to deflate_tokens.h.
+# Python wrappers for deflate_tokens.h, where the arguments are explained.
 
 cdef extern from "deflate_tokens.h" nogil:
     ctypedef struct token_finder:
@@ -10,12 +10,12 @@ cdef extern from "deflate_tokens.h" nogil:
 
 def tokenize(const uint8_t[::1] data, const uint16_t[::1] hints, Py_ssize_t start, Py_ssize_t stop,
              int depth,
-             uint16_t[::1] heads, uint16_t[::1] distances):  # OUT, with room for a token a byte
+             uint16_t[::1] litlens, uint16_t[::1] distances):  # OUT, with room for a token a byte
     cdef bytearray scratch = bytearray(sizeof(token_finder))
     cdef token_finder *finder = <token_finder *><char *>scratch
     cdef size_t count
     with nogil:
-        count = find_tokens(&data[0], &hints[0], start, stop, depth, finder, &heads[0],
+        count = find_tokens(&data[0], &hints[0], start, stop, depth, finder, &litlens[0],
                             &distances[0])
     return count
 

@@ -6,6 +6,12 @@ def lzw_compress(
 def unfilter(rows: Bytes, pixel_bytes: int) -> bool: ...
 def find_last_block(stream: bytearray) -> tuple[int, int]: ...
 def tokenize(
-    data: Bytes, hints: Shorts, start: int, stop: int, depth: int, heads: Shorts, distances: Shorts
+    data: Bytes,
+    hints: Shorts,
+    start: int,
+    stop: int,
+    depth: int,
+    litlens: Shorts,
+    distances: Shorts,
 ) -> int: ...
 def pack_bits(values: Words, widths: Bytes, packed: Bytes) -> None: ...

@@ -1,4 +1,10 @@
-# GIF's LZW, for pixels that may each be written as either of two indices.
+# GIF's LZW compression (GIF89a, appendix F), for pixels that may each be either of two indices.
+#
+# LZW writes the code of the longest string of indices that its dictionary holds, and then adds
+# that string plus the next index. In an animation an unchanged pixel can be transparent or its own
+# colour, so the search for the longest string goes depth first through both, and ties go to the
+# preferred index. When the 4,096 codes are used up, the next pixels are encoded twice, with the
+# full dictionary and with a cleared one, and the shorter encoding is kept.
 
 cdef enum:
     MAX_CODES = 4096
@@ -20,8 +26,8 @@ cdef struct Match:
     int code
     int length
 
-# The codes for some of the pixels, held back until it is known that they are the shorter way.
-cdef struct Stretch:
+# The codes for a run of pixels, buffered until it is known which of two encodings is shorter.
+cdef struct CodeRun:
     Py_ssize_t end
     int bits
     int count
@@ -34,25 +40,25 @@ cdef struct BitWriter:
     int pending_bits
 
 
-cdef inline int code_width(const Dictionary* words) noexcept nogil:
+cdef inline int code_width(const Dictionary* dictionary) noexcept nogil:
     cdef int width = MAX_CODE_BITS
-    while words.size < 1 << (width - 1):
+    while dictionary.size < 1 << (width - 1):
         width -= 1
     return width
 
 
-cdef void clear(Dictionary* words) noexcept nogil:
-    cdef int code, first_free = (1 << words.code_size) + 2
-    for code in range(first_free, words.size):
-        words.children[words.slots[code]] = 0
-    words.size = first_free
-    words.previous = -1
+cdef void clear(Dictionary* dictionary) noexcept nogil:
+    cdef int code, first_free = (1 << dictionary.code_size) + 2
+    for code in range(first_free, dictionary.size):
+        dictionary.children[dictionary.slots[code]] = 0
+    dictionary.size = first_free
+    dictionary.previous = -1
 
 
 cdef inline Match longest_match(
-    const Dictionary* words, const Pixels* pixels, Py_ssize_t start, int first
+    const Dictionary* dictionary, const Pixels* pixels, Py_ssize_t start, int first
 ) noexcept nogil:
-    """Depth first through both indices of each pixel. Ties go to the preferred ones."""
+    """Finds the longest string that starts with `first`, trying both indices of each pixel."""
     cdef Match forks[MAX_CODES]
     cdef Match best = Match(first, 1), here = best
     cdef int fork_count = 0, child, other
@@ -62,7 +68,7 @@ cdef inline Match longest_match(
         position = start + here.length
         child = 0
         if position < pixels.count:
-            children = &words.children[here.code << words.code_size]
+            children = &dictionary.children[here.code << dictionary.code_size]
             child = children[pixels.preferred[position]]
             other = children[pixels.alternative[position]]
             if other and other != child:
@@ -80,45 +86,45 @@ cdef inline Match longest_match(
 
 
 cdef inline Match next_match(
-    Dictionary* words, const Pixels* pixels, Py_ssize_t start
+    Dictionary* dictionary, const Pixels* pixels, Py_ssize_t start
 ) noexcept nogil:
-    """The longest match at `start`. Adds the word that the decoder will add on reading it."""
+    """Returns the longest match at `start`, and adds the string that the decoder will add."""
     cdef int first = pixels.preferred[start], other = pixels.alternative[start]
-    cdef bint grows = words.previous >= 0 and words.size < MAX_CODES
-    cdef int slot = words.previous << words.code_size if grows else 0
+    cdef bint grows = dictionary.previous >= 0 and dictionary.size < MAX_CODES
+    cdef int slot = dictionary.previous << dictionary.code_size if grows else 0
     cdef Match best, rival
-    # The new word ends in this match's first index, and this very match may use it.
+    # The new string ends in this match's first index, and this very match may use it.
     if grows:
-        words.children[slot | first] = words.size
-    best = longest_match(words, pixels, start, first)
+        dictionary.children[slot | first] = dictionary.size
+    best = longest_match(dictionary, pixels, start, first)
     if other != first:
         if grows:
-            words.children[slot | first] = 0
-            words.children[slot | other] = words.size
-        rival = longest_match(words, pixels, start, other)
+            dictionary.children[slot | first] = 0
+            dictionary.children[slot | other] = dictionary.size
+        rival = longest_match(dictionary, pixels, start, other)
         if rival.length > best.length:
             best, first = rival, other
         if grows:
-            words.children[slot | other] = 0
-            words.children[slot | first] = words.size
+            dictionary.children[slot | other] = 0
+            dictionary.children[slot | first] = dictionary.size
     if grows:
-        words.slots[words.size] = slot | first
-        words.size += 1
-    words.previous = best.code
+        dictionary.slots[dictionary.size] = slot | first
+        dictionary.size += 1
+    dictionary.previous = best.code
     return best
 
 
-cdef inline void hold(Stretch* stretch, int code, int width) noexcept nogil:
-    stretch.codes[stretch.count] = code << 4 | width
-    stretch.count += 1
-    stretch.bits += width
+cdef inline void append_code(CodeRun* run, int code, int width) noexcept nogil:
+    run.codes[run.count] = code << 4 | width
+    run.count += 1
+    run.bits += width
 
 
-cdef inline void extend(Stretch* stretch, Dictionary* words, const Pixels* pixels) noexcept nogil:
-    cdef int width = code_width(words)
-    cdef Match match = next_match(words, pixels, stretch.end)
-    hold(stretch, match.code, width)
-    stretch.end += match.length
+cdef inline void extend(CodeRun* run, Dictionary* dictionary, const Pixels* pixels) noexcept nogil:
+    cdef int width = code_width(dictionary)
+    cdef Match match = next_match(dictionary, pixels, run.end)
+    append_code(run, match.code, width)
+    run.end += match.length
 
 
 cdef inline void put(BitWriter* writer, int code, int width) noexcept nogil:
@@ -134,9 +140,9 @@ cdef inline void put(BitWriter* writer, int code, int width) noexcept nogil:
 cdef void write_codes(
     BitWriter* writer, const Pixels* pixels, Dictionary* current, Dictionary* fresh, int period
 ) noexcept nogil:
-    """A full dictionary stays in use for as long as it beats one that is started afresh."""
-    cdef Stretch restarted, continued
-    cdef Stretch* shorter
+    """Writes all codes. A full dictionary is kept for as long as it beats a cleared one."""
+    cdef CodeRun restarted, continued
+    cdef CodeRun* shorter
     cdef Py_ssize_t position = 0
     cdef bint may_continue
     cdef int i, clear_code = 1 << current.code_size
@@ -144,7 +150,7 @@ cdef void write_codes(
     while position < pixels.count:
         restarted.end = continued.end = position
         restarted.bits = restarted.count = continued.bits = continued.count = 0
-        hold(&restarted, clear_code, code_width(current))
+        append_code(&restarted, clear_code, code_width(current))
         clear(fresh)
         while restarted.end < pixels.count and fresh.size < MAX_CODES:
             extend(&restarted, fresh, pixels)
@@ -168,22 +174,22 @@ cdef void write_codes(
 def lzw_compress(
     const uint8_t[::1] preferred, const uint8_t[::1] alternative, int code_size, int period=0
 ):
-    """The code stream, not yet cut into blocks. Indices must be below 2 ** `code_size`.
+    """Returns the LZW codes, not yet cut into sub-blocks, for indices below 2 ** `code_size`.
 
-    With a `period`, the dictionary starts afresh after every so many words.
+    With a `period`, the dictionary is cleared after every `period` codes.
     """
     if not (2 <= code_size <= 8 and 0 < preferred.shape[0] == alternative.shape[0]):
         raise ValueError("LZW needs a code size from 2 to 8 and two indices for each pixel")
     cdef Pixels pixels = Pixels(&preferred[0], &alternative[0], preferred.shape[0])
     cdef BitWriter writer = BitWriter(<uint8_t*>calloc(2 * pixels.count + 8, 1), 0, 0, 0)
-    cdef Dictionary* words = <Dictionary*>calloc(2, sizeof(Dictionary))
+    cdef Dictionary* dictionary = <Dictionary*>calloc(2, sizeof(Dictionary))
     try:
-        if not writer.data or not words:
+        if not writer.data or not dictionary:
             raise MemoryError
-        words[0].code_size = words[1].code_size = code_size
+        dictionary[0].code_size = dictionary[1].code_size = code_size
         with nogil:
-            write_codes(&writer, &pixels, &words[0], &words[1], period)
+            write_codes(&writer, &pixels, &dictionary[0], &dictionary[1], period)
         return <bytes>(<char*>writer.data)[:writer.size]
     finally:
         free(writer.data)
-        free(words)
+        free(dictionary)

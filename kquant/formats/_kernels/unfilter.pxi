@@ -33,7 +33,7 @@ cdef bint unfilter_row(
 
 
 def unfilter(uint8_t[:, ::1] rows, int pixel_bytes):
-    """In place, on rows that each start with their filter type. False if a type is unknown."""
+    """Unfilters scanlines in place. Returns False if one starts with an unknown filter type."""
     cdef Py_ssize_t y, length = rows.shape[1] - 1
     if not 0 < pixel_bytes <= length:
         raise ValueError("a row must hold at least one pixel")

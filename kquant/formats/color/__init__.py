@@ -1,1 +1,1 @@
-"""What the numbers in a file mean as colours."""
+"""Colour management: ICC profiles, colour spaces given by numbers, and colours as text."""

@@ -1,4 +1,9 @@
-"""Colour spaces that a file gives by numbers (gAMA, cHRM, cICP, nclx), converted to sRGB."""
+"""Converts to sRGB from colour spaces that a file gives by numbers (gAMA, cHRM, cICP, nclx).
+
+A space is a transfer curve and a set of primaries. Samples are decoded to linear light by the
+curve, multiplied by a 3×3 matrix into linear sRGB, clipped, and encoded by sRGB's curve. The matrix
+includes the Bradford chromatic adaptation, so the source's white becomes sRGB's.
+"""
 
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -16,7 +21,11 @@ Primaries = tuple[float, ...]
 
 
 class Curve(NamedTuple):
-    """From a stored level to light: a power, after a straight toe. ICC's parametric type 3."""
+    """A transfer curve from stored levels to linear light, both from 0 to 1.
+
+    It is ICC's parametric curve of type 3: `toe_slope * x` below `toe_end`, and `(scale * x +
+    offset) ** gamma` from there on.
+    """
 
     gamma: float
     scale: float = 1
@@ -68,6 +77,8 @@ _LINEAR_STEPS = 65535
 
 
 class ColorEncoding(NamedTuple):
+    """An RGB colour space, with a name for the report."""
+
     name: str
     curve: Curve = SRGB_CURVE
     primaries: Primaries = SRGB_PRIMARIES
@@ -77,7 +88,7 @@ class ColorEncoding(NamedTuple):
         return self.curve == SRGB_CURVE and self.primaries == SRGB_PRIMARIES
 
     def to_srgb(self, samples: Samples, white: int) -> Bytes:
-        """Grey or RGB in the last axis, each from 0 to `white`, to 8 bits."""
+        """Converts samples of shape (..., 1 or 3), from 0 to `white`, to sRGB bytes."""
         if self.primaries == SRGB_PRIMARIES or samples.shape[-1] == 1:
             return _srgb_levels(self, white).take(samples)
         linear = _linear_levels(self, white).take(samples)
@@ -90,7 +101,7 @@ class ColorEncoding(NamedTuple):
 
 
 def from_gamma(file_gamma: float | None, primaries: Primaries | None) -> ColorEncoding | None:
-    """From PNG's gAMA and cHRM. None where they say sRGB, or nothing that makes sense."""
+    """Returns the space of PNG's gAMA and cHRM chunks, or None if it is sRGB or invalid."""
     if not file_gamma or not 0.01 < file_gamma < 100:
         return None  # browsers ignore cHRM without it
     gamma = 1 / file_gamma
@@ -101,7 +112,7 @@ def from_gamma(file_gamma: float | None, primaries: Primaries | None) -> ColorEn
 
 
 def from_code_points(primaries: int, curve: int) -> ColorEncoding | None:
-    """From PNG's cICP. None where either is unspecified or unknown, as browsers have it."""
+    """Returns the space of two H.273 code points, as in PNG's cICP, or None if one is unknown."""
     if curve in HDR_CURVES:
         raise KquantError(f"HDR images ({HDR_CURVES[curve]}) are not read; tone-map it first")
     if primaries not in CODED_PRIMARIES or curve not in _CODED_CURVES:
@@ -113,7 +124,7 @@ def from_code_points(primaries: int, curve: int) -> ColorEncoding | None:
 
 
 def from_nclx(primaries: int, curve: int) -> ColorEncoding | None:
-    """From the colour box of AVIF or HEIC, where what is unspecified is as in sRGB."""
+    """Returns the space of an AVIF or HEIC colour box. Unspecified parts are taken as sRGB's."""
     return from_code_points(
         _CODED_SRGB_PRIMARIES if primaries == _UNSPECIFIED else primaries,
         _CODED_SRGB_CURVE if curve in (_UNSPECIFIED, *_VIDEO_CURVES) else curve,
@@ -121,7 +132,7 @@ def from_nclx(primaries: int, curve: int) -> ColorEncoding | None:
 
 
 def mix(linear: Floats, matrix: Doubles) -> Floats:
-    """Not a matrix product, whose rounding depends on the machine's BLAS."""
+    """Multiplies colours of shape (..., 3) by a matrix, without BLAS, whose rounding varies."""
     mixed = np.empty_like(linear)
     for channel, (red, green, blue) in enumerate(matrix.astype(np.float32)):
         mixed[..., channel] = red * linear[..., 0] + green * linear[..., 1]
@@ -130,12 +141,13 @@ def mix(linear: Floats, matrix: Doubles) -> Floats:
 
 
 def to_connection_space(primaries: Primaries) -> Doubles:
-    """Linear RGB to ICC's XYZ, whose white is D50."""
+    """Returns the matrix from linear RGB to ICC's connection space, XYZ with a D50 white."""
     bradford = np.array(_BRADFORD)
     return np.asarray(np.linalg.solve(bradford, (bradford @ D50)[:, None] * _to_cones(primaries)))
 
 
 def _are_distinct_from_srgb(primaries: Primaries) -> bool:
+    """Tells whether the primaries differ from sRGB's and span a usable gamut."""
     if np.abs(np.subtract(primaries, SRGB_PRIMARIES)).max() < 0.002:
         return False
     return primaries[1] > 0.01 and abs(float(np.linalg.det(_corners(primaries)))) > 1e-3
@@ -152,6 +164,7 @@ def _srgb_levels(space: ColorEncoding, white: int) -> Bytes:
 
 
 def linear_to_bytes(linear: Floats) -> Bytes:
+    """Clips linear light to the range from 0 to 1, and encodes it as sRGB bytes."""
     steps = (np.clip(linear, 0, 1) * _LINEAR_STEPS + 0.5).astype(np.uint16)
     return _srgb_by_linear_step().take(steps)
 
@@ -164,12 +177,13 @@ def _srgb_by_linear_step() -> Bytes:
 
 @lru_cache(maxsize=8)
 def to_srgb_matrix(primaries: Primaries) -> Doubles:
+    """Returns the matrix from linear RGB with these primaries to linear sRGB."""
     source, target = _to_cones(primaries), _to_cones(SRGB_PRIMARIES)
     return np.asarray(np.linalg.solve(target, source))
 
 
 def _to_cones(primaries: Primaries) -> Doubles:
-    """Linear RGB to cone responses, scaled so that every space's white gives the same ones."""
+    """Returns the matrix from linear RGB to Bradford cone responses, with white at (1, 1, 1)."""
     x, y = primaries[:2]
     corners = _corners(primaries)
     cones: Doubles = np.array(_BRADFORD) @ (corners * np.linalg.solve(corners, [x, y, 1 - x - y]))
@@ -177,5 +191,6 @@ def _to_cones(primaries: Primaries) -> Doubles:
 
 
 def _corners(primaries: Primaries) -> Doubles:
+    """Returns a matrix whose columns are the xyz chromaticities of red, green and blue."""
     x, y = np.array(primaries[2::2]), np.array(primaries[3::2])
     return np.stack([x, y, 1 - x - y])

@@ -1,6 +1,7 @@
-"""ICC profiles made of three primaries and a tone curve, in their own bytes.
+"""Reads and writes ICC matrix/TRC profiles, which consist of three primaries and tone curves.
 
-Pillow's LittleCMS takes no RGB of more than 8 bits, and writes no profile from numbers.
+Pillow's binding of LittleCMS converts no RGB of more than 8 bits, and cannot write a profile from
+primaries and a curve.
 """
 
 import struct
@@ -20,11 +21,13 @@ _PARAMETER_COUNTS = (1, 3, 4, 5, 7)
 
 
 class MatrixProfile(NamedTuple):
-    curves: tuple[bytes, ...]  # the tags: one for grey, or three
+    """The undecoded tone curve (TRC) and colorant tags of a profile."""
+
+    curves: tuple[bytes, ...]  # one for grey, three for RGB
     colorants: tuple[bytes, ...]
 
     def to_srgb(self, samples: Samples, white: int) -> Bytes:
-        """Grey or RGB in the last axis, each from 0 to `white`, to 8 bits."""
+        """Converts samples of shape (height, width, 1 or 3), from 0 to `white`, to sRGB bytes."""
         planes = zip(self.curves, np.moveaxis(samples, -1, 0), strict=False)
         linear = np.dstack([_linear_levels(tag, white).take(plane) for tag, plane in planes])
         if linear.shape[-1] == 1:
@@ -35,7 +38,7 @@ class MatrixProfile(NamedTuple):
 
 
 def read_matrix_profile(data: bytes) -> MatrixProfile | None:
-    """None for a profile of look-up tables. `data` must be one that LittleCMS accepts."""
+    """Reads a profile that LittleCMS has accepted. Returns None if it uses look-up tables."""
     count = int.from_bytes(data[_HEADER_BYTES : _HEADER_BYTES + 4])
     table = struct.iter_unpack(">4sII", data[_HEADER_BYTES + 4 :][: 12 * count])
     tags = {name: data[start : start + length] for name, start, length in table}
@@ -46,7 +49,7 @@ def read_matrix_profile(data: bytes) -> MatrixProfile | None:
 
 
 def write_profile(encoding: ColorEncoding) -> bytes:
-    """A display profile of version 4."""
+    """Returns an ICC version 4 display profile that describes `encoding`."""
     to_xyz = encodings.to_connection_space(encoding.primaries)
     tags = {b"desc": _text(encoding.name), b"cprt": _text("No copyright")}
     tags[b"wtpt"] = b"XYZ \0\0\0\0" + _fixed(*encodings.D50)
@@ -68,6 +71,7 @@ def _linear_levels(tag: bytes, white: int) -> Floats:
 
 
 def _apply_curve(tag: bytes, levels: Doubles) -> Doubles:
+    """Converts levels from 0 to 1 to linear light by a `curv` or `para` tag."""
     if tag.startswith(b"curv"):
         points = np.frombuffer(tag, ">u2", int.from_bytes(tag[8:12]), 12)
         if len(points) > 1:
@@ -82,10 +86,12 @@ def _apply_curve(tag: bytes, levels: Doubles) -> Doubles:
 
 
 def _numbers(tag: bytes, start: int, count: int) -> list[float]:
+    """Reads `count` numbers in ICC's s15Fixed16 format."""
     return [number / 65536 for number in struct.unpack_from(f">{count}i", tag, start)]
 
 
 def _fixed(*numbers: float) -> bytes:
+    """Packs numbers in ICC's s15Fixed16 format."""
     return struct.pack(f">{len(numbers)}i", *(round(number * 65536) for number in numbers))
 
 

@@ -1,4 +1,4 @@
-"""Colours as people write them."""
+"""Parses and formats colours as hex codes and CSS names."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ _MOST_QUOTED = 60
 
 
 def parse_color(text: str) -> Color:
-    """3, 4, 6 or 8 hex digits, with or without `#`, or a CSS colour name."""
+    """Returns the RGBA of a CSS name, or of 3, 4, 6 or 8 hex digits with or without `#`."""
     digits = _hex_digits(text)
     if digits is None:
         raise OptionError(
@@ -30,7 +30,7 @@ def is_color(text: str) -> bool:
 
 
 def quoted(text: str) -> str:
-    """What was written in a colour's place, short enough for a message."""
+    """Quotes the user's text for an error message, and shortens it if it is long."""
     return repr(text[:_MOST_QUOTED]) + "..." * (len(text) > _MOST_QUOTED)
 
 

@@ -1,4 +1,4 @@
-"""ICC profiles, converted to sRGB by LittleCMS."""
+"""Converts pixels from an ICC profile to sRGB, with LittleCMS."""
 
 import io
 from functools import cached_property, lru_cache
@@ -15,6 +15,8 @@ _MODES = {b"RGB ": "RGBA", b"GRAY": "L", b"CMYK": "CMYK"}
 
 
 class Profile:
+    """An RGB, grey or CMYK profile with its transforms to sRGB. `open_profile` makes one."""
+
     def __init__(self, data: bytes) -> None:
         self.data = data
         self.mode = _mode_of(data)
@@ -50,12 +52,12 @@ class Profile:
             rgba[band, :, 3] = alpha
 
     @cached_property
-    def in_numbers(self) -> MatrixProfile | None:
-        """What converts samples of any depth, unless the profile is made of look-up tables."""
+    def matrix_profile(self) -> MatrixProfile | None:
+        """The form that converts samples of any depth, or None if it uses look-up tables."""
         return read_matrix_profile(self.data)
 
     def apply(self, image: Image.Image) -> Bytes:
-        """sRGB in the first three of four channels."""
+        """Converts an image in the profile's mode to (height, width, 4), with sRGB first."""
         return np.asarray(self._fast.apply(image))
 
     @cached_property
@@ -78,7 +80,7 @@ class Profile:
 
 
 def open_profile(data: object, *, is_grey: bool, is_cmyk: bool = False) -> Profile | None:
-    """None for a profile that is damaged or for other channels, which viewers ignore too."""
+    """Opens a profile. Like viewers, it ignores one that is damaged or for other channels."""
     fitting = ("CMYK",) if is_cmyk else ("L", "RGBA") if is_grey else ("RGBA",)
     return _parse(data) if isinstance(data, bytes) and _mode_of(data) in fitting else None
 

@@ -1,4 +1,4 @@
-"""Indexed BMP with the 40-byte header and no compression, which small readers expect."""
+"""Writes indexed BMP with the 40-byte header and no compression, which small readers expect."""
 
 import struct
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ from kquant.types import Effort
 INDEX_BITS = (1, 4, 8)
 
 _FILE_HEADER, _INFO_HEADER = struct.Struct("<2sI4xI"), struct.Struct("<IiiHHIIiiII")
-_INCHES_A_METRE = 1 / 0.0254
+_INCHES_PER_METRE = 1 / 0.0254
 
 
 def write_bmp(
@@ -33,7 +33,7 @@ def write_bmp(
     entries = max(count, min(3, 2**bits))
     table = np.pad(image.palette[:, 2::-1], ((0, entries - count), (0, 1))).tobytes()
     start = _FILE_HEADER.size + _INFO_HEADER.size + len(table)
-    density = (min(round(dpi * _INCHES_A_METRE), 2**31 - 1) for dpi in metadata.dpi or (0, 0))
+    density = (min(round(dpi * _INCHES_PER_METRE), 2**31 - 1) for dpi in metadata.dpi or (0, 0))
     info = _INFO_HEADER.size, width, height, 1, bits, 0, len(pixels), *density, entries, 0
     head = _FILE_HEADER.pack(b"BM", start + len(pixels), start) + _INFO_HEADER.pack(*info)
     return head + table + pixels

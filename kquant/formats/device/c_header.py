@@ -1,4 +1,4 @@
-"""A header for C and C++, with an image's size, palette and pixels, or with a palette alone."""
+"""Writes a C and C++ header with an image's size, palette and pixels, or with a palette alone."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -43,8 +43,8 @@ def write_c_palette(colors: Sequence[Sequence[int]], layout: Layout) -> bytes:
 
 
 def identifier(text: str) -> str:
-    """ASCII letters, digits and single underscores, starting with a letter. Never used bare."""
-    # Other letters are spelled out, so that two names in another script stay two.
+    """Turns a file name into a prefix for C names: ASCII letters, digits and underscores."""
+    # Other letters become their code points, so that names in other scripts stay distinct.
     spelled = re.sub(r"[^\W\x00-\x7f]", lambda letter: f"u{ord(letter[0]):04x}", text)
     name = "_".join(re.findall("[A-Za-z0-9]+", spelled[:_LONGEST_NAME])).lower()
     return name if name[:1].isalpha() else f"image_{name}".rstrip("_")
@@ -56,7 +56,7 @@ def _palette(name: str, colors: Sequence[Sequence[int]], layout: Layout) -> list
     clear = [code for code, color in pairs if color[3] < OPAQUE]
     if len(clear) > 1 or any(0 < color[3] < OPAQUE for color in colors):
         raise KquantError("a C header holds one transparent entry and no soft ones")
-    by_code = {code: _word(color, depth) for code, color in pairs}
+    by_code = {code: _packed_color(color, depth) for code, color in pairs}
     words = [by_code.get(code, 0) for code in range(max(codes) + 1)]
     bits = next(bits for bits in (8, 16, 32) if sum(depth) <= bits)
     return [
@@ -68,7 +68,8 @@ def _palette(name: str, colors: Sequence[Sequence[int]], layout: Layout) -> list
     ]
 
 
-def _word(color: Sequence[int], depth: ColorDepth) -> int:
+def _packed_color(color: Sequence[int], depth: ColorDepth) -> int:
+    """Packs a colour into one number with `depth` bits of red, green and blue, as in RGB565."""
     word = 0
     for level, bits in zip(color[:3], depth, strict=True):
         word = word << bits | (level * ((1 << bits) - 1) + 127) // 255

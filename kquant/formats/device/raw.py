@@ -1,4 +1,4 @@
-"""Packed indices alone: top row first, high bits first, each row padded to a byte."""
+"""Writes bare packed indices: top row first, high bits first, each row padded to a byte."""
 
 from collections.abc import Iterable
 
@@ -19,7 +19,7 @@ def write_raw(
 
 
 def coded_rows(image: IndexedImage, layout: Layout) -> Bytes:
-    """Shape (height, bytes a row), with the panel's codes in place of indices if it has any."""
+    """Returns packed rows of shape (height, bytes per row), in the panel's codes if it has any."""
     indices = image.indices
     if layout.codes:
         indices = np.array(layout.codes, np.uint8)[indices]
@@ -27,4 +27,4 @@ def coded_rows(image: IndexedImage, layout: Layout) -> Bytes:
 
 
 def packed(indices: Bytes, bits: int) -> Bytes:
-    return packed_rows(indices, bits)[:, 1:]  # less PNG's filter byte
+    return packed_rows(indices, bits)[:, 1:]  # without PNG's filter byte

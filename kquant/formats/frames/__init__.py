@@ -1,1 +1,1 @@
-"""Animations a frame at a time: from images, a pipe or a video, and into a file."""
+"""Gathers the frames of an animation from images, pipes and videos, and retimes them."""

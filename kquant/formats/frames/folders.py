@@ -1,4 +1,4 @@
-"""Which files are the frames, and in what order."""
+"""Finds the files that are an animation's frames, and puts them in order."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from kquant.formats.signatures import EXTENSIONS
 
 
 def frame_files(inputs: Sequence[str]) -> list[str]:
-    """In the order given, and in natural order within a folder or a shell's wildcard."""
+    """Expands folders to their images. Those, and a wildcard's matches, get natural order."""
     # A shell lists shot10 before shot2. Any other order is the user's own.
     if len(set(inputs)) == len(inputs) and _is_as_a_shell_sorts(inputs):
         inputs = sorted(inputs, key=_natural_key)
@@ -18,7 +18,7 @@ def frame_files(inputs: Sequence[str]) -> list[str]:
 
 
 def _is_as_a_shell_sorts(names: Sequence[str]) -> bool:
-    """By code point, or without punctuation and case as most locales do."""
+    """Tells whether names are sorted by code point, or ignoring punctuation and case."""
     letters = [re.sub(r"[\W_]", "", name).casefold() for name in names]
     return list(names) == sorted(names) or letters == sorted(letters)
 
@@ -37,5 +37,6 @@ def _files_at(path: str) -> list[str]:
 
 
 def _natural_key(name: str) -> tuple[list[str | int], str]:
+    """Returns a sort key that compares runs of digits as numbers, so 2 comes before 10."""
     parts = re.split(r"(\d+)", name.casefold())
     return [int(part) if place % 2 else part for place, part in enumerate(parts)], name

@@ -1,4 +1,4 @@
-"""Resamples frames in time, and drops those that there is no time for."""
+"""Changes the frame rate of an animation by dropping frames and adjusting durations."""
 
 import math
 from collections import deque

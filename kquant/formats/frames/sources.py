@@ -56,6 +56,7 @@ def join(
 
 
 def _joined(parts: Sequence[_Part], still_duration: float | None) -> Iterator[Frame]:
+    """Yields the frames of all parts, and raises at the first one of another size."""
     first, number = None, 0
     for part in parts:
         with reading(part.name):
@@ -77,11 +78,14 @@ def _part(source: Source, name: str, max_pixels: int) -> _Part:
     if head and format is None:
         return _Part(name, partial(video_frames, source, max_pixels), video_length(source), size)
     if len(starts) > 1:
-        return _Part(name, partial(_pieces, source, [*starts, size], max_pixels), len(starts), size)
+        return _Part(
+            name, partial(_piped_frames, source, [*starts, size], max_pixels), len(starts), size
+        )
     return _Part(name, images, read_header(source).frames, size, source)
 
 
 def _load(source: Source, max_pixels: int) -> Clip:
+    """Opens an image like `load`, but applies `max_pixels` to each frame, not to their sum."""
     if isinstance(source, str | os.PathLike | bytes):
         header = read_header(source)
         if header.frames > 1:
@@ -109,7 +113,10 @@ def _png_starts(file: io.BufferedReader) -> list[int]:
     return starts
 
 
-def _pieces(path: str | os.PathLike[str], bounds: list[int], max_pixels: int) -> Iterator[Frame]:
+def _piped_frames(
+    path: str | os.PathLike[str], bounds: list[int], max_pixels: int
+) -> Iterator[Frame]:
+    """Yields the frames of concatenated PNG files, which lie between the offsets in `bounds`."""
     with open(path, "rb") as file:
         for number, (start, end) in enumerate(pairwise(bounds), 1):
             with located(f"image {number}"):

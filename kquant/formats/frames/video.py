@@ -1,4 +1,4 @@
-"""Video, through PyAV."""
+"""Decodes video through the optional PyAV."""
 
 import os
 from collections.abc import Iterator
@@ -29,6 +29,7 @@ def video_length(path: str | os.PathLike[str]) -> int:
 
 
 def video_frames(path: str | os.PathLike[str], max_pixels: int) -> Iterator[Frame]:
+    """Yields a video's frames, upright and with square pixels, timed by their timestamps."""
     with _opened(path) as (container, stream):
         if stream.codec_context.color_trc in HDR_CURVES:
             raise KquantError("HDR video is not read; tone-map it to SDR first")
@@ -56,6 +57,7 @@ def _usual_duration(stream: Any) -> float:
 
 @contextmanager
 def _opened(path: str | os.PathLike[str]) -> Iterator[tuple[Any, Any]]:
+    """Opens a file and gives its container and its main video stream."""
     try:
         import av
     except ImportError:

@@ -1,1 +1,1 @@
-"""GIF, still or animated."""
+"""Reads and writes GIF, still or animated."""

@@ -1,4 +1,4 @@
-"""The GIF container."""
+"""Splits a GIF file into its blocks, as the GIF89a specification defines them."""
 
 import struct
 from collections.abc import Iterator
@@ -17,11 +17,12 @@ KEEP, CLEAR, RESTORE = 1, 2, 3
 
 
 def table_bytes(flags: int) -> int:
+    """Returns the size of the colour table that a screen's or an image's flags announce."""
     return 6 << (flags & 7) if flags & HAS_TABLE else 0
 
 
 def blocks(stream: BinaryIO) -> Iterator[Chunk]:
-    """The images and extensions between the global colour table and the trailer."""
+    """Yields the images and extensions between the global colour table and the trailer."""
     stream.seek(0)
     position = SCREEN.size + table_bytes(SCREEN.unpack(read_exactly(stream, SCREEN.size))[3])
     has_image = is_image_due = False
@@ -60,10 +61,12 @@ def _read_block(stream: BinaryIO, kind: bytes, start: int) -> Chunk:
 
 
 def _hints_at_frame(rest: bytes) -> bool:
+    """Tells whether unreadable bytes look like the start of another frame."""
     return rest in (b"!", GRAPHIC_CONTROL) or GRAPHIC_CONTROL + b"\4" in rest
 
 
 def join_sub_blocks(data: bytes) -> bytes:
+    """Returns the data of a chain of sub-blocks, without their length bytes."""
     parts, position = [], 0
     while length := data[position]:
         parts.append(data[position + 1 : position + 1 + length])
@@ -72,5 +75,6 @@ def join_sub_blocks(data: bytes) -> bytes:
 
 
 def make_sub_blocks(data: bytes) -> bytes:
+    """Splits data into sub-blocks of up to 255 bytes, and ends the chain."""
     parts = (data[start : start + 255] for start in range(0, len(data), 255))
     return b"".join(bytes([len(part)]) + part for part in parts) + b"\0"

@@ -1,4 +1,4 @@
-"""GIF, with its frames put together as browsers do it."""
+"""Reads GIF, and composites its frames as browsers do."""
 
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
@@ -11,10 +11,16 @@ from kquant.engine.patches import Box
 from kquant.formats import pixels
 from kquant.formats.gif import blocks as gif
 from kquant.formats.pillow.reader import StrictStream
-from kquant.formats.reader import Chunk, Reader, check_frame_pixels, read_exactly, refuse_sequel
+from kquant.formats.reader import (
+    Chunk,
+    Reader,
+    check_frame_pixels,
+    read_exactly,
+    refuse_concatenated,
+)
 from kquant.runtime.bands import small_bands
 
-_OLD_RESTORE = 4  # some encoders set the wrong bit, and browsers know it
+_OLD_RESTORE = 4  # some encoders set the wrong bit, and browsers allow for it
 
 
 class _Control(NamedTuple):
@@ -52,7 +58,7 @@ class GifReader(Reader):
             elif block.kind == gif.IMAGE:
                 self._add_frame(block, control, max_pixels)
                 control = _Control()
-        refuse_sequel(stream, stream.tell(), "gif")
+        refuse_concatenated(stream, stream.tell(), "gif")
         self.length = len(self._frames)
         self.check_pixels(max_pixels)
         self.durations = tuple(frame.control.duration for frame in self._frames)

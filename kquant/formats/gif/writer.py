@@ -27,18 +27,18 @@ from kquant.runtime.streams import in_batches, with_following
 from kquant.types import Effort
 
 _LARGEST_FIELD = 65535
-# Past so many bytes for each of its colours, narrower codes hardly repay a frame's own table.
-_BYTES_A_COLOR = 2000
+# In a frame with more bytes per colour than this, a local colour table hardly pays off.
+_MOST_BYTES_PER_COLOR = 2000
 _MOST_EDGES_DRAWN = 2
 
 
 class _PackedFrame(NamedTuple):
     place: Place
     duration: float
-    global_colors: Bytes  # as far as this frame knew them
+    global_colors: Bytes  # the global table as far as it was known at this frame
     transparent: int | None
     data: bytes
-    table: bytes = b""  # its own colours, if it does not use the global ones
+    table: bytes = b""  # the local colour table, if it has one
 
     @property
     def size(self) -> int:
@@ -59,7 +59,7 @@ def write_gif(
 
 
 def _with_patches(frames: Iterable[OutputFrame]) -> Iterator[OutputFrame]:
-    """Gives each frame that lacks one the patch that turns the frame before into it."""
+    """Adds to each frame that lacks one a patch of the pixels that differ from the canvas."""
     beneath = None
     for frame, *rest in with_following(frames, 1):
         if frame.patch:
@@ -69,7 +69,7 @@ def _with_patches(frames: Iterable[OutputFrame]) -> Iterator[OutputFrame]:
             first = frame
         # The last frame is followed by the first, and not every viewer clears between them.
         image, following = frame.indexed, (rest[0] if rest else first).indexed
-        indices, clear = image.indices, _clear_index(image.palette)
+        indices, clear = image.indices, _transparent_index(image.palette)
         is_drawn, vanishes = differences(beneath, indices), np.zeros(indices.shape, bool)
         if clear is not None:
             vanishes = (following.indices == clear) & (indices != clear)
@@ -83,58 +83,63 @@ def _with_patches(frames: Iterable[OutputFrame]) -> Iterator[OutputFrame]:
 
 
 def _pack(frame: OutputFrame, effort: Effort, keeps_indices: bool) -> _PackedFrame:
-    """Compresses a patch with the global table, or with a table of just its colours if smaller."""
+    """Compresses a patch with the global colour table, or with a local one if that is smaller."""
     patch = frame.patch
     assert patch is not None
     counts = np.bincount(patch.symbols.ravel(), minlength=SKIP + 1)
-    is_used, clear = counts[:SKIP] > 0, _clear_index(patch.palette)
-    # Some viewers show no holes unless the first frame has a transparent index, and where
-    # palettes follow the scene there is no telling whether any will come.
+    is_used, clear = counts[:SKIP] > 0, _transparent_index(patch.palette)
+    # Some viewers show no transparency unless the first frame has a transparent index, and with
+    # a palette for each scene it is not yet known whether a later frame needs one.
     needs_transparent = counts[SKIP] > 0 or not isinstance(frame.image, IndexedImage)
     used = np.flatnonzero(is_used & (np.arange(SKIP) != clear))
 
-    def packed(numbers: Bytes, transparent: int | None, table: bytes) -> _PackedFrame:
-        data = _compress(patch, numbers, transparent, effort)
+    def packed(index_map: Bytes, transparent: int | None, table: bytes) -> _PackedFrame:
+        data = _compress(patch, index_map, transparent, effort)
         known = patch.palette if patch.is_global else NO_COLORS
         return _PackedFrame(patch.place, frame.duration, known, transparent, data, table)
 
-    ways = []
+    candidates = []
     if patch.is_global:
-        # The lowest, since a higher one may need longer codes and a larger table.
+        # Take the lowest unused index, since a higher one may need longer codes and a larger table.
         spare = int(is_used.argmin()) if needs_transparent and not is_used.all() else None
-        ways.append(packed(np.arange(SKIP, dtype=np.uint8), spare if clear is None else clear, b""))
-        is_narrower = max(2, len(used).bit_length()) < ways[0].data[0]
-        may_gain = is_narrower and 6 * len(used) < ways[0].size < _BYTES_A_COLOR * len(used)
+        candidates.append(
+            packed(np.arange(SKIP, dtype=np.uint8), spare if clear is None else clear, b"")
+        )
+        is_narrower = max(2, len(used).bit_length()) < candidates[0].data[0]
+        may_gain = is_narrower and 6 * len(used) < candidates[0].size < _MOST_BYTES_PER_COLOR * len(
+            used
+        )
         if keeps_indices or not needs_transparent or not may_gain:
-            return ways[0]
-    numbers = np.full(SKIP, len(used), np.uint8)
-    numbers[used] = np.arange(len(used))
+            return candidates[0]
+    index_map = np.full(SKIP, len(used), np.uint8)
+    index_map[used] = np.arange(len(used))
     table = _table(patch.palette[used if len(used) else [0]], len(used) + 1)
-    return min([*ways, packed(numbers, len(used), table)], key=lambda each: each.size)
+    return min([*candidates, packed(index_map, len(used), table)], key=lambda each: each.size)
 
 
-def _compress(patch: Patch, numbers: Bytes, transparent: int | None, effort: Effort) -> bytes:
-    """Returns a frame's image data, in which each index of the patch has its place in `numbers`.
+def _compress(patch: Patch, index_map: Bytes, transparent: int | None, effort: Effort) -> bytes:
+    """Returns a frame's LZW image data, with the patch's indices translated by `index_map`.
 
-    A pixel that stays may be written as transparent or as its colour, whichever LZW matches.
+    An unchanged pixel can be written as transparent (`masked`) or as its own colour (`plain`). Both
+    look the same, so several mixes of the two are compressed and the smallest is kept.
     """
-    numbers = np.append(numbers, np.uint8(transparent or 0))
-    masked = numbers.take(patch.symbols.ravel())
-    plain = masked if patch.redrawn is None else numbers.take(patch.redrawn.ravel())
+    index_map = np.append(index_map, np.uint8(transparent or 0))
+    masked = index_map.take(patch.symbols.ravel())
+    plain = masked if patch.redrawn is None else index_map.take(patch.redrawn.ravel())
     period = CODES_A_DICTIONARY if patch.has_codes else 0
     if transparent is None or np.array_equal(plain, masked):
         return _image_data(plain, plain, period)
-    # But not as an index so high that every code would need another bit.
+    # Do not redraw with an index so high that every code would need another bit.
     narrow = np.where(plain < 1 << _code_size(masked), plain, masked)
     trials = [(masked, masked, period), (masked, narrow, 0), (plain, plain, 0)]
     if effort != "fast":
-        mixed = _with_even_runs_drawn(masked, narrow)
+        mixed = _with_flat_runs_drawn(masked, narrow)
         trials += [(narrow, masked, 0), (mixed, mixed, 0)]
     return min((_image_data(*trial) for trial in trials), key=len)
 
 
-def _with_even_runs_drawn(masked: Bytes, plain: Bytes) -> Bytes:
-    """Draws the runs of skipped pixels that have few edges, where a skip only breaks a string."""
+def _with_flat_runs_drawn(masked: Bytes, plain: Bytes) -> Bytes:
+    """Redraws runs of unchanged pixels that have few edges, where skips would break LZW strings."""
     is_skip = masked != plain
     starts = np.flatnonzero(np.diff(is_skip, prepend=~is_skip[:1]))
     is_edge = np.diff(plain, prepend=plain[:1]) != 0
@@ -150,16 +155,18 @@ def _image_data(preferred: Bytes, alternative: Bytes, period: int = 0) -> bytes:
 
 
 def _code_size(indices: Bytes) -> int:
+    """Returns GIF's minimum LZW code size for these indices."""
     return max(2, int(indices.max()).bit_length())
 
 
 def _assemble(frames: Sequence[_PackedFrame], metadata: Metadata) -> bytes:
+    """Joins compressed frames into a file, with its header, global table and loop count."""
     is_animated, (_, _, width, height) = len(frames) > 1, frames[0].place.box
     delays = _delays([frame.duration for frame in frames], metadata.plays) if is_animated else [0]
     palette = max((frame.global_colors for frame in frames), key=len)
     highest = max((frame.transparent or 0 for frame in frames if not frame.table), default=0)
     table = _table(palette, 1 + highest)
-    fields = width, height, _table_flags(table) | 0x70, _clear_index(palette) or 0, 0
+    fields = width, height, _table_flags(table) | 0x70, _transparent_index(palette) or 0, 0
     parts = [gif.SCREEN.pack(b"GIF89a", *fields), table]
     if is_animated and metadata.plays != 1:
         # GIF counts the repeats after the first showing.
@@ -175,6 +182,7 @@ def _assemble(frames: Sequence[_PackedFrame], metadata: Metadata) -> bytes:
 
 
 def _table(colors: Bytes, least_entries: int) -> bytes:
+    """Returns a colour table as RGB bytes, padded to a power of two of entries."""
     bits = max(1, (max(len(colors), least_entries) - 1).bit_length())
     # Padding repeats the last entry, so that the table holds no colour beyond the palette's.
     return np.pad(colors[:, :3], ((0, (1 << bits) - len(colors)), (0, 0)), "edge").tobytes()
@@ -184,11 +192,12 @@ def _table_flags(table: bytes) -> int:
     return gif.HAS_TABLE | (len(table) // 3).bit_length() - 2 if table else 0
 
 
-def _clear_index(palette: Bytes) -> int | None:
+def _transparent_index(palette: Bytes) -> int | None:
     return transparent_index(palette, "GIF", "use --background, png or webp")
 
 
 def _delays(durations: Sequence[float], plays: int) -> list[int]:
+    """Converts durations in milliseconds to GIF's delays, in hundredths of a second."""
     # Browsers show a frame of one tick or less for 100 ms, so a longer one must not round to that.
     delays = [
         max(delay, GIF_LEAST_TICKS) if duration > GIF_TICK else delay

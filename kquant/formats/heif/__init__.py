@@ -1,1 +1,1 @@
-"""AVIF and HEIC, which share a container and are only read."""
+"""Reads AVIF and HEIC, which share the HEIF container."""

@@ -1,4 +1,4 @@
-"""AVIF. Pillow decodes it, but passes on neither colours, crop, depth nor loop count."""
+"""Reads AVIF. Pillow decodes it; colour space, crop, depth and loop count come from the boxes."""
 
 import struct
 from collections.abc import Iterator
@@ -50,7 +50,7 @@ class AvifReader(PillowReader):
         return encodings.from_nclx(*self._code_points)
 
     def _read_crop(self, clap: bytes) -> None:
-        """Four fractions: the size, and how far its centre is from the image's."""
+        """Applies a `clap` box: four fractions, for the crop's size and its centre's offset."""
         numbers = struct.unpack(">4IiIiI", clap)
         if not all(numbers[1::2]):
             return
@@ -62,7 +62,7 @@ class AvifReader(PillowReader):
 
 
 def _plays(stream: BinaryIO, track: Chunk) -> int:
-    """An edit list that repeats fills the track's duration. Without a list, viewers loop."""
+    """Returns how often a track plays, 0 for ever, from its edit list and its duration."""
     edit_lists = boxes.find(stream, b"edts/elst", track)
     if not edit_lists:
         return 0

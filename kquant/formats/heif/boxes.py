@@ -1,4 +1,4 @@
-"""The boxes of an AVIF or HEIC file."""
+"""Finds the boxes of an AVIF or HEIC file (ISO base media file format)."""
 
 import struct
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ _PREAMBLES = {b"meta": 4, b"iref": 4, b"stsd": 8, b"av01": 78}
 
 
 def children(stream: BinaryIO, parent: Chunk | None = None) -> Iterator[Chunk]:
-    """Those of the file itself, without a `parent`."""
+    """Yields the boxes directly inside `parent`, or the top-level boxes without one."""
     if parent is None:
         position, end = 0, stream.seek(0, 2)
     else:
@@ -28,14 +28,14 @@ def children(stream: BinaryIO, parent: Chunk | None = None) -> Iterator[Chunk]:
 
 
 def find(stream: BinaryIO, path: bytes, parent: Chunk | None = None) -> list[Chunk]:
-    """Every box at a path such as `meta/iprp/ipco`."""
+    """Returns every box at a path such as `meta/iprp/ipco`."""
     kind, _, rest = path.partition(b"/")
     found = [box for box in children(stream, parent) if box.kind == kind]
     return [inner for box in found for inner in find(stream, rest, box)] if rest else found
 
 
 def primary_properties(stream: BinaryIO) -> list[tuple[bytes, bytes]]:
-    """The kind and body of each property of the image that is shown."""
+    """Returns the kind and body of each property of the primary image, the one that is shown."""
     primary = [int.from_bytes(box.read(stream)[4:]) for box in find(stream, b"meta/pitm")]
     listed = [each for box in find(stream, b"meta/iprp/ipco") for each in children(stream, box)]
     chosen: list[Chunk] = []

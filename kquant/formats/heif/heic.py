@@ -1,4 +1,4 @@
-"""HEIC, through the optional pillow-heif."""
+"""Reads HEIC through the optional pillow-heif."""
 
 from typing import BinaryIO
 

@@ -1,1 +1,1 @@
-"""JPEG, which is only read."""
+"""Reads JPEG."""

@@ -1,4 +1,4 @@
-"""JPEG, decoded by Pillow."""
+"""Reads JPEG through Pillow, and tells a missing end marker from missing pixels."""
 
 import io
 from typing import BinaryIO
@@ -11,11 +11,11 @@ from kquant.formats import exif
 from kquant.formats.jpeg import segments as jpeg
 from kquant.formats.pillow.reader import PillowReader, StrictStream
 from kquant.formats.pixels import Samples
-from kquant.formats.reader import TRUNCATED, refuse_sequel
+from kquant.formats.reader import TRUNCATED, refuse_concatenated
 
 _COEFFICIENTS = 64
 _MOST_STRETCH = 0.002
-# They differ from their first bits on, and outlast any unit of blocks, even one beyond the edge.
+# Stand-ins for missing data. They differ from their first bits on, and are longer than any MCU.
 _FILLERS = tuple(bytes([byte]) * 4096 for byte in (0x00, 0x55, 0xAA, 0xE7))
 
 
@@ -36,7 +36,7 @@ class JpegReader(PillowReader):
         super().__init__(JpegImageFile(io.BytesIO(self._bare_head)), max_pixels)
 
     def shrink(self, most: float) -> bool:
-        # A part of a block at the edge would stretch the picture by that part.
+        # A side that the factor does not divide is rounded up, which stretches the picture.
         factors = [n for n in (2, 4, 8) if n <= most and self._is_even_enough(n)]
         self._factor = max(factors, default=1)
         return self._factor > 1
@@ -58,7 +58,7 @@ class JpegReader(PillowReader):
         markers = {each.marker for each in self._head if each.is_metadata}
         if markers.isdisjoint((jpeg.EXIF, jpeg.ICC)):
             *_, last = jpeg.segments(self._stream)
-            refuse_sequel(self._stream, last.end, "jpeg")
+            refuse_concatenated(self._stream, last.end, "jpeg")
         self._stream.seek(self._head[-1].end)
         data = self._bare_head + self._stream.read()
         try:
@@ -83,13 +83,13 @@ class JpegReader(PillowReader):
 
 
 def _ending(filler: bytes) -> bytes:
-    """Made-up coded data, also behind whichever restart marker the decoder waits for."""
+    """Returns made-up scan data, repeated after each restart marker that may be expected."""
     markers = [*(bytes([0xFF, marker]) for marker in range(0xD0, 0xD8)), jpeg.END]
     return b"".join(filler + marker for marker in markers)
 
 
 def _has_every_scan(stream: BinaryIO) -> bool:
-    """Whether each coefficient of each component has been sent down to its last bit."""
+    """Tells whether the scans deliver every DCT coefficient of every component in full."""
     components, finished = 0, set[tuple[int, int]]()
     for marker, body, _ in jpeg.segments(stream):
         if marker in jpeg.FRAMES:

@@ -1,4 +1,4 @@
-"""The JPEG container."""
+"""Splits a JPEG file into its marker segments."""
 
 import re
 from collections.abc import Iterator
@@ -11,8 +11,8 @@ SCAN, END_OF_IMAGE, JFIF, EXIF, ICC, ADOBE = 0xDA, 0xD9, 0xE0, 0xE1, 0xE2, 0xEE
 FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 EXIF_PREFIX = b"Exif\0"
 
-_NOTES = frozenset([*range(0xE0, 0xF0), 0xFE])
-_NEEDED_NOTES = {JFIF: b"JFIF\0", ICC: b"ICC_PROFILE\0", ADOBE: b"Adobe"}
+_APP_AND_COMMENT = frozenset([*range(0xE0, 0xF0), 0xFE])
+_NEEDED_PREFIXES = {JFIF: b"JFIF\0", ICC: b"ICC_PROFILE\0", ADOBE: b"Adobe"}
 # Not a stuffed byte, padding, or a marker that stands alone.
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
 _SEARCHED_BYTES = 1 << 14
@@ -29,9 +29,9 @@ class Segment(NamedTuple):
 
     @property
     def is_metadata(self) -> bool:
-        """Whether the stored pixels have the same colours without it."""
-        needed = _NEEDED_NOTES.get(self.marker)
-        return self.marker in _NOTES and not (needed and self.body.startswith(needed))
+        """Whether the segment can be removed without changing the decoded colours."""
+        needed = _NEEDED_PREFIXES.get(self.marker)
+        return self.marker in _APP_AND_COMMENT and not (needed and self.body.startswith(needed))
 
     @property
     def exif(self) -> bytes:
@@ -40,7 +40,7 @@ class Segment(NamedTuple):
 
 
 def segments(stream: BinaryIO) -> Iterator[Segment]:
-    """Up to and with the end of the first image, if the file marks it."""
+    """Yields the segments of the first image, including its end marker if it has one."""
     position = len(START)
     while marker := _next_marker(stream, position):
         if marker == END_OF_IMAGE:
@@ -56,7 +56,7 @@ def make_segment(marker: int, body: bytes) -> bytes:
 
 
 def _next_marker(stream: BinaryIO, position: int) -> int | None:
-    """Leaves the stream just after it."""
+    """Returns the next marker from `position` on, and leaves the stream just after it."""
     stream.seek(position)
     while len(block := stream.read(_SEARCHED_BYTES)) > 1:
         if found := _MARKER.search(block):

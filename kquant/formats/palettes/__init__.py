@@ -1,1 +1,1 @@
-"""Palette files, in and out."""
+"""Reads and writes palette files."""

@@ -1,4 +1,4 @@
-"""Adobe's colour tables (.act), colour swatches (.aco) and swatch exchange files (.ase)."""
+"""Reads Adobe's colour tables (.act), colour swatches (.aco) and swatch exchange files (.ase)."""
 
 import colorsys
 import struct
@@ -24,7 +24,7 @@ def read_act(data: bytes) -> list[Color]:
 
 
 def read_color_swatches(data: bytes) -> list[Color]:
-    """The first section only: a second one repeats its colours, with names."""
+    """Reads the first section of an .aco file. A second one only repeats the colours with names."""
     version, count = struct.unpack_from(">HH", data)
     colors, position = [], 4
     for number in range(1, count + 1):

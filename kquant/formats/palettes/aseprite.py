@@ -1,4 +1,4 @@
-"""The palette of an Aseprite file's first frame (.aseprite, .ase)."""
+"""Reads the palette of an Aseprite file's first frame (.aseprite, .ase)."""
 
 import struct
 

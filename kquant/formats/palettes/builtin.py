@@ -22,8 +22,8 @@ BUILTIN_PALETTES: dict[str, tuple[Color, ...]] = {
     "bw": _greys(2),
     "grey4": _greys(4),
     "grey16": _greys(16),
-    # The inks of six and seven colours are epdoptimize's. Those of three are not measured: they
-    # borrow the values of seven.
+    # The `seen` colours of epaper6 and epaper7 are epdoptimize's. The three-colour panels are not
+    # measured, and borrow those of epaper7.
     "epaper3-red": PanelPalette(
         sent=_colors("ffffff 000000 ff0000"), seen=_colors("f1f1f1 191e21 d20e13")
     ),
@@ -50,7 +50,7 @@ BUILTIN_PALETTES: dict[str, tuple[Color, ...]] = {
 
 
 def find_builtin(name: str) -> tuple[Color, ...] | None:
-    """Case, hyphens and the spelling of grey do not count: `PICO-8` and `gray4` are found."""
+    """Returns a built-in palette or None. Names match loosely: `PICO-8` and `gray4` are found."""
     found = (palette for known, palette in BUILTIN_PALETTES.items() if _key(known) == _key(name))
     return next(found, None)
 

@@ -1,4 +1,4 @@
-"""The colours of a style sheet's custom properties or, if those hold none, of its rules."""
+"""Reads the colours of a style sheet's custom properties or, if those hold none, of its rules."""
 
 import re
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ _COLOR_FUNCTION = re.compile(
     r"rgba?|hsla?|hwb|(ok)?l(ab|ch)|color|color-mix|contrast-color|device-cmyk"
 )
 _COLOR_PROPERTY = re.compile(r"(.*-)?color|background|fill|stroke")
-# A colour has far fewer, and variables can refer to each other without end.
+# Far more than a colour needs. The limit stops variables that refer to each other in a circle.
 _MOST_TOKENS = 100
 
 
@@ -45,6 +45,7 @@ def read_css(text: str) -> list[Color]:
 
 
 def _declarations(tokens: list[Node]) -> Iterator[Node]:
+    """Yields every declaration, including those in nested rules."""
     for node in tinycss2.parse_blocks_contents(tokens, skip_whitespace=True):
         if node.type == "declaration":
             yield node
@@ -64,7 +65,7 @@ def _declared(declaration: Node, variables: Variables) -> list[Color]:
 
 
 def _colors_in(tokens: list[Node], variables: Variables) -> list[Color]:
-    """None for a value that is anything but a colour, such as a length or a whole shadow."""
+    """Returns the colours of a value, or none if it is something else, such as a whole shadow."""
     if len(tokens) != 1:
         return []
     token = tokens[0]
@@ -105,7 +106,7 @@ def _function_color(name: str, arguments: list[Node]) -> Color:
 
 
 def _rgb_as_numbers(arguments: list[Node]) -> list[Node]:
-    """CSS lets percentages and numbers mix, which tinycss2 does not."""
+    """Turns the percentages in `rgb()` into numbers, since tinycss2 refuses a mix of both."""
     channels = [
         tinycss2.ast.NumberToken(0, 0, token.value * 255 / 100, None, "")
         if token.type == "percentage"
@@ -116,6 +117,7 @@ def _rgb_as_numbers(arguments: list[Node]) -> list[Node]:
 
 
 def _substituted(arguments: list[Node], variables: Variables) -> list[Node]:
+    """Replaces each `var()` among the arguments by the variable's value."""
     done: list[Node] = []
     waiting = arguments
     for _ in range(_MOST_TOKENS):

@@ -1,4 +1,4 @@
-"""Palettes in and out: what a `--palette` names, and which file is of which kind."""
+"""Resolves the value of `--palette`, and picks the reader or writer for a palette file."""
 
 import os
 import re
@@ -20,11 +20,11 @@ from kquant.formats.palettes.text import read_text
 from kquant.formats.palettes.writers import WRITERS
 from kquant.types import MAX_COLORS, Color
 
-# For all but images. A palette of 256 named colours takes a few tens of KB.
+# Images are exempt. A palette of 256 named colours takes a few tens of KB.
 MAX_FILE_BYTES = 1_000_000
 C_HEADER = ".h"  # written, but not read
 
-# By first bytes, since `.ase` and `.pal` each stand for two kinds.
+# The keys match a file's first bytes, since `.ase` and `.pal` each stand for two kinds.
 _BINARY_READERS: dict[bytes, Callable[[bytes], Sequence[Color]]] = {
     rb"ASEF": read_swatch_exchange,
     rb"RIFF....PAL ": read_riff,
@@ -35,12 +35,12 @@ _BINARY_READERS: dict[bytes, Callable[[bytes], Sequence[Color]]] = {
 
 
 def read_palette(spec: str | os.PathLike[str]) -> tuple[Color, ...]:
-    """From a file, a built-in name or a list of colours, in order and with any repeats."""
+    """Returns the colours of a file, a built-in name or a list, in order and with any repeats."""
     text = os.fspath(spec)
     is_file = not isinstance(spec, str) or re.search(r"[./\\]", text) or os.path.isfile(text)
     name = text if is_file else "--palette"
     try:
-        colors = _read_file(Path(text)) if is_file else _read_words(text)
+        colors = _read_file(Path(text)) if is_file else _read_name_or_list(text)
         _check_count(colors)
     except OSError as error:
         raise OptionError(f"{name}: {str(error.strerror).lower()}") from error
@@ -54,12 +54,13 @@ def read_palette(spec: str | os.PathLike[str]) -> tuple[Color, ...]:
 
 
 def check_palette_path(path: str | os.PathLike[str]) -> None:
+    """Raises unless the path's extension names a kind of palette file that can be written."""
     if Path(path).suffix.lower() != C_HEADER:
         _writer_for(Path(path).suffix)
 
 
 def encode_palette(colors: Sequence[Color], suffix: str) -> bytes:
-    """`read_palette` gives exactly these colours back."""
+    """Returns a palette file of the kind `suffix`, which `read_palette` reads back exactly."""
     write = _writer_for(suffix)
     _check_count(colors)
     return write([(int(r), int(g), int(b), int(a)) for r, g, b, a in colors])
@@ -77,7 +78,7 @@ def _writer_for(suffix: str) -> Callable[[list[Color]], bytes]:
     return WRITERS[suffix.lower()]
 
 
-def _read_words(text: str) -> Sequence[Color]:
+def _read_name_or_list(text: str) -> Sequence[Color]:
     if builtin := find_builtin(text):
         return builtin
     words = re.findall(r"[^\s,;]+", text)

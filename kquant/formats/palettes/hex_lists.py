@@ -1,4 +1,4 @@
-"""Lines of hex colours. Alpha comes last, except in the files of Paint.NET and Pinta."""
+"""Reads lists of hex colours. Alpha comes last, except in the files of Paint.NET and Pinta."""
 
 import re
 from collections.abc import Callable
@@ -14,6 +14,7 @@ _PINTA_HEADER = "; hexadecimal format: aarrggbb"
 
 
 def read_hex_list(lines: Lines, suffix: str) -> list[Color]:
+    """Reads numbered lines of colours, and raises if alpha could be either first or last."""
     entries = [(number, line) for number, line in lines if not _is_comment(line)]
     comments = [line.lower() for _, line in lines if _is_comment(line)]
     says_last = any("rrggbbaa" in line for line in comments)
@@ -27,7 +28,7 @@ def read_hex_list(lines: Lines, suffix: str) -> list[Color]:
         is_pinta = _PINTA_HEADER in comments
         return each_line(entries, lambda line: [_alpha_first(w, is_pinta) for w in _words(line)])
     colors = each_line(entries, lambda line: [parse_color(word) for word in _words(line)])
-    if not says_last and _may_be_alpha_first(entries) and not _is_ours(lines, suffix):
+    if not says_last and _may_be_alpha_first(entries) and not _is_from_palette_out(lines, suffix):
         number, line = entries[0]
         raise KquantError(
             f"line {number}: every colour starts with FF, as in {quoted(line)}, so alpha may be "
@@ -37,6 +38,7 @@ def read_hex_list(lines: Lines, suffix: str) -> list[Color]:
 
 
 def each_line(lines: Lines, read: Callable[[str], list[Color]]) -> list[Color]:
+    """Collects the colours that `read` finds in each line. Errors get the line's number."""
     colors = []
     for number, line in lines:
         with located(f"line {number}"):
@@ -50,8 +52,8 @@ def _may_be_alpha_first(entries: Lines) -> bool:
     return not is_all_white and all(re.fullmatch("ff[0-9a-f]{6}", word) for word in words)
 
 
-def _is_ours(lines: Lines, suffix: str) -> bool:
-    """`--palette-out` writes lower case, and gives opaque colours six digits."""
+def _is_from_palette_out(lines: Lines, suffix: str) -> bool:
+    """Tells whether the file looks like kquant's own: lower case, and no alpha of ff."""
     return suffix == ".hex" and all(re.fullmatch("[0-9a-f]{8}(?<!ff)", line) for _, line in lines)
 
 
@@ -76,7 +78,7 @@ def _is_comment(line: str) -> bool:
 
 
 def _words(line: str) -> list[str]:
-    """The colours of a line, up to any comment."""
+    """Returns the colours of a line as strings, up to any comment."""
     code = re.split(r"//|\s#(?:\s|$)", line)[0]
     fields = [re.findall(r"""[^\s,"']+""", re.sub(r"\b0[xX]", "", f)) for f in code.split(";")]
     words, *others = [field for field in fields if field] or [[]]
@@ -93,7 +95,7 @@ def _words(line: str) -> list[str]:
 
 
 def _continues(before: str, after: list[str], is_spaced: bool) -> bool:
-    """Whether a `;` between these words parts two colours. In `ff0000 ; red` it starts a note."""
+    """Tells whether a `;` separates two colours. In `ff0000 ; red` it starts a comment instead."""
     word = after[0]
     if is_color_name(word):
         return is_color_name(before)

@@ -1,4 +1,4 @@
-"""Palettes that are images."""
+"""Reads a palette from an image, and writes one as a PNG of swatches."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ _SWATCH_SIDE, _SWATCH_COLUMNS = 32, 16
 
 
 def read_image(data: bytes) -> list[Color]:
-    """An indexed image's table, or any other's colours in the order that they first appear."""
+    """Returns an indexed image's palette, or another image's colours in order of appearance."""
     table = read_color_table(data)
     if table is None:
         table = first_colors(load(data).stacked(), MAX_COLORS + 1)

@@ -1,4 +1,4 @@
-"""Krita's palettes (.kpl): a ZIP file with the colours in XML."""
+"""Reads Krita's palettes (.kpl), which are ZIP files with the colours in XML."""
 
 import io
 import re

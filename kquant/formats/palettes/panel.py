@@ -1,4 +1,4 @@
-"""The palette of a display whose inks do not look like the values that select them."""
+"""The palette of an e-paper panel, whose inks look different from the values that select them."""
 
 from collections.abc import Iterable
 from typing import Self
@@ -7,7 +7,7 @@ from kquant.types import Color
 
 
 class PanelPalette(tuple[Color, ...]):
-    """The colours that are sent, which is all that code for plain palettes needs to know."""
+    """A tuple of the colours sent to the panel, so it also works as a plain palette."""
 
     seen: tuple[Color, ...] | None  # what each ink looks like
     codes: tuple[int, ...] | None  # the panel's code for each entry, where that is not its index

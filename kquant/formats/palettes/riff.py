@@ -1,4 +1,4 @@
-"""Microsoft's RIFF palettes (.pal)."""
+"""Reads Microsoft's RIFF palettes (.pal)."""
 
 import struct
 

@@ -1,4 +1,4 @@
-"""Single colours from the spaces of CSS and Adobe to sRGB bytes, clipped as browsers clip them."""
+"""Converts single colours from the spaces of CSS and Adobe to sRGB, clipped as in browsers."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -38,7 +38,7 @@ _CONVERTED |= {"oklab": "xyz-d65", "oklch": "xyz-d65"}
 
 
 def from_srgb(levels: Iterable[float], alpha: float = 1) -> Color:
-    """Each from 0 to 1."""
+    """Rounds sRGB levels and alpha, each from 0 to 1, to RGBA bytes."""
     channels = [*levels, alpha]
     if not all(map(math.isfinite, channels)):
         raise KquantError("a colour has a value that is not a finite number")

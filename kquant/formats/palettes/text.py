@@ -1,4 +1,4 @@
-"""Palettes in text: telling their kinds apart, and reading GIMP's, JASC's and JSON."""
+"""Tells the kinds of text palette apart, and reads those of GIMP, JASC and JSON."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from kquant.types import Color
 
 
 def read_text(text: str, suffix: str) -> Sequence[Color]:
-    """The content tells the kind, since `.pal` and `.txt` are used for several."""
+    """Reads a text palette. The content decides the kind, as `.pal` and `.txt` have several."""
     text = re.sub(r"\r\n?", "\n", text)
     numbered = enumerate(map(str.strip, text.split("\n")), 1)
     lines = [(number, line) for number, line in numbered if line]
@@ -90,6 +90,7 @@ def _read_json(text: str) -> Sequence[Color]:
 
 
 def _with_inks(sent: list[Color], entries: list[dict[str, Any]]) -> Sequence[Color]:
+    """Returns a `PanelPalette` if the JSON entries have "seen" or "code", or else `sent`."""
     looks, numbers = ([entry[key] for entry in entries if key in entry] for key in ("seen", "code"))
     if not looks and not numbers:
         return sent

@@ -1,4 +1,4 @@
-"""The palette files that `--palette-out` writes."""
+"""Writes the palette files of `--palette-out`."""
 
 import json
 import struct

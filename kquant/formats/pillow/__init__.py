@@ -1,1 +1,1 @@
-"""The formats that Pillow decodes, and EXIF."""
+"""Reads Pillow images, and the formats that Pillow decodes with little help: BMP, PNM and TIFF."""

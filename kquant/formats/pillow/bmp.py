@@ -1,4 +1,4 @@
-"""BMP. Pillow knows only a few bit fields, and drops the alpha of 16-bit ones."""
+"""Reads BMP. Bit fields are decoded here, as Pillow knows only a few and drops 16-bit alpha."""
 
 import struct
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from kquant.engine.images import OPAQUE
 from kquant.errors import KquantError
 from kquant.formats.pillow.reader import PillowReader, StrictStream
 from kquant.formats.pixels import Samples
-from kquant.formats.reader import Reader, read_exactly, refuse_sequel
+from kquant.formats.reader import Reader, read_exactly, refuse_concatenated
 from kquant.runtime.bands import small_bands
 
 _FILE_HEADER_BYTES, _MASKS_START, _LONGEST_HEADER = 14, 40, 124
@@ -27,7 +27,7 @@ def open_bmp(stream: BinaryIO, max_pixels: int | None) -> Reader:
     if size >= _MASKS_START and compression in _EMBEDDED:
         raise KquantError(f"this BMP only wraps a {_EMBEDDED[compression]}, which is not read")
     if file_bytes > start:
-        refuse_sequel(stream, file_bytes, "bmp")
+        refuse_concatenated(stream, file_bytes, "bmp")
     has_alpha_mask = size >= _MASKS_START + 16 or compression == _ALPHA_BIT_FIELDS
     masks = struct.unpack_from(f"<{3 + has_alpha_mask}I", header, _MASKS_START)
     has_masks = size >= _MASKS_START and compression in (_BIT_FIELDS, _ALPHA_BIT_FIELDS)

@@ -10,7 +10,7 @@ from kquant.engine.images import OPAQUE
 from kquant.errors import KquantError
 from kquant.formats.pillow.reader import PillowReader, StrictStream
 from kquant.formats.pixels import Samples
-from kquant.formats.reader import read_exactly, refuse_sequel
+from kquant.formats.reader import read_exactly, refuse_concatenated
 
 COMMENT = rb"#[^\r\n]*"
 
@@ -29,7 +29,7 @@ class PnmReader(PillowReader):
             return super().decoded()
         sample, channels = np.dtype(">u2" if white > OPAQUE else "u1"), 1 if self.is_grey else 3
         row = -(-self.width // 8) if self.mode == "1" else self.width * channels * sample.itemsize
-        refuse_sequel(self._stream, start + row * self.height, "pnm")
+        refuse_concatenated(self._stream, start + row * self.height, "pnm")
         if self.mode == "1" or white == OPAQUE:
             self.image = PpmImageFile(file)
             return super().decoded()

@@ -1,4 +1,4 @@
-"""Any Pillow image: one that a caller passes, or one opened from a file."""
+"""Reads any Pillow image: one that a caller passes, or one opened from a file."""
 
 import io
 from collections.abc import Iterator
@@ -107,7 +107,7 @@ class PillowReader(Reader):
         return np.dstack(planes)
 
     def _blank(self, width: int, height: int) -> Image.Image:
-        """With the image's mode, palette and colour key."""
+        """Returns an empty image with this image's mode, palette and colour key."""
         blank = Image.new(self.image.mode, (width, height), None)
         if blank.mode in ("P", "PA") and (palette := self.image.palette):
             blank.putpalette(self.image.getpalette(palette.mode) or [], palette.mode)
@@ -115,6 +115,7 @@ class PillowReader(Reader):
         return blank
 
     def _as_rgba(self) -> Bytes:
+        """Converts the current frame to RGBA in bands, so that no second full copy is made."""
         self.image.load()
         rgba = np.empty((self.image.height, self.image.width, 4), np.uint8)
         for rows in small_bands(*rgba.shape[:2]):

@@ -1,6 +1,6 @@
-"""The switches that only exist for the whole process, held just while a file needs them.
+"""Context managers for Pillow's process-wide settings, which threads may enter together.
 
-None changes which images another thread can open, or their limits.
+None of them changes which images another thread can open, or their limits.
 """
 
 import logging
@@ -19,7 +19,7 @@ _LIBTIFF_ERROR = re.compile(rb"[\w.]+: .*\.\r?\n")
 
 
 class _SharedSettings:
-    """Applied by the first thread to enter and undone by the last to leave."""
+    """A setting that the first thread to enter applies, and the last to leave undoes."""
 
     def __init__(self, apply: Callable[[], Iterator[None]]) -> None:
         self._applied = contextmanager(apply)
@@ -52,7 +52,7 @@ def _changed(module: object, name: str, value: object) -> Iterator[None]:
 
 @_SharedSettings
 def quiet_tags() -> Iterator[None]:
-    """Pillow warns of each flawed TIFF or EXIF tag, and logs some errors before it raises them."""
+    """Silences Pillow's warnings and log messages about flawed TIFF and EXIF tags."""
     name = TiffImagePlugin.__name__
     with warnings.catch_warnings(), _changed(logging.getLogger(name), "disabled", True):
         warnings.filterwarnings("ignore", category=UserWarning, module=name)
@@ -61,7 +61,7 @@ def quiet_tags() -> Iterator[None]:
 
 @_SharedSettings
 def quiet_libtiff() -> Iterator[None]:
-    """Catches what libtiff prints on stderr beside returning its errors, and passes on the rest."""
+    """Filters libtiff's error lines out of stderr, since the errors are raised as well."""
     with tempfile.TemporaryFile() as caught, open(os.dup(_STDERR), "wb") as stderr:
         os.dup2(caught.fileno(), _STDERR)
         try:
@@ -74,5 +74,6 @@ def quiet_libtiff() -> Iterator[None]:
 
 @_SharedSettings
 def through_libtiff() -> Iterator[None]:
+    """Makes Pillow decode even uncompressed TIFF files with libtiff."""
     with _changed(TiffImagePlugin, "READ_LIBTIFF", True):
         yield

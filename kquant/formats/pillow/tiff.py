@@ -1,4 +1,4 @@
-"""TIFF, decoded by Pillow."""
+"""Reads TIFF through Pillow, including 16-bit colour at its full depth."""
 
 import io
 from contextlib import nullcontext
@@ -83,6 +83,7 @@ class TiffReader(PillowReader):
         return self._tiff.tag_v2
 
     def _count_pages(self, images: int) -> int:
+        """Counts the images that are not reduced-size previews."""
         is_page = []
         for number in reversed(range(images)):
             self._tiff.seek(number)
@@ -121,6 +122,7 @@ def _check_compression(tags: exif.Tags) -> None:
 
 
 def _explain_refusal(tags: exif.Tags, cause: str) -> None:
+    """Raises a clear error if the tags show why Pillow could not open the file."""
     _check_compression(tags)
     if "unknown pixel mode" not in cause:
         return

@@ -1,1 +1,1 @@
-"""PNG and APNG."""
+"""Reads and writes PNG and APNG."""

@@ -1,4 +1,4 @@
-"""The PNG container."""
+"""Splits a PNG file into its chunks, and builds chunks."""
 
 import struct
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ HEADER = struct.Struct(">IIBBBBB")
 FRAME_CONTROL = struct.Struct(">IIIIIHHBB")
 RESOLUTION = struct.Struct(">IIB")
 METRES_PER_INCH = 0.0254
-# Each counts once and, if it changes the look, only before the pixels.
+# Only the first of each kind counts and, except for pHYs, only before the image data.
 DESCRIPTIONS = {b"PLTE", b"tRNS", b"acTL", b"pHYs", b"eXIf"}
 DESCRIPTIONS |= {b"iCCP", b"sRGB", b"gAMA", b"cHRM", b"cICP"}
 _INDISPENSABLE = (b"PLTE", b"acTL")
@@ -33,6 +33,7 @@ class Chunk(NamedTuple):
         return body
 
     def read_if_intact(self, stream: BinaryIO) -> bytes | None:
+        """Returns the body, or None if its checksum is wrong."""
         stream.seek(self.start)
         body = read_exactly(stream, self.length)
         # A file may end within its last checksum.
@@ -40,7 +41,7 @@ class Chunk(NamedTuple):
 
 
 def chunks(stream: BinaryIO) -> Iterator[Chunk]:
-    """Those that browsers heed, up to and with IEND if there is one."""
+    """Yields the chunks up to and including IEND, without those that browsers ignore."""
     seen = set[bytes]()
     for chunk in _all_chunks(stream):
         if chunk.kind in DESCRIPTIONS:

@@ -1,4 +1,8 @@
-"""PNG and APNG. Pillow drops colour keys and low bits, and blends frames wrongly; this does not."""
+"""Reads PNG and APNG, with libdeflate and a compiled loop for the row filters.
+
+Pillow is slower, drops some colour keys and the low bits of 16-bit colour, and blends APNG frames
+wrongly.
+"""
 
 import struct
 import zlib
@@ -19,7 +23,7 @@ from kquant.formats.color import encodings
 from kquant.formats.color.encodings import ColorEncoding
 from kquant.formats.pixels import Samples
 from kquant.formats.png import chunks as png
-from kquant.formats.reader import TRUNCATED, Reader, refuse_sequel
+from kquant.formats.reader import TRUNCATED, Reader, refuse_concatenated
 from kquant.runtime.bands import small_bands
 
 # Pillow's mode, the channels and the bit depths of each colour type.
@@ -30,7 +34,7 @@ _LAYOUTS = {
     png.GREY_ALPHA: ("LA", 2, (8, 16)),
     png.RGBA: ("RGBA", 4, (8, 16)),
 }
-_UNCOUNTED = 2**32 - 1  # frames, from an encoder that writes to a pipe
+_UNKNOWN_FRAME_COUNT = 2**32 - 1  # from an encoder that writes to a pipe
 # The first row and column of each interlacing pass, and its steps down and across.
 _ADAM7 = (
     (0, 0, 8, 8),
@@ -59,7 +63,7 @@ class _Frame:
 class PngReader(Reader):
     def __init__(self, stream: BinaryIO, max_pixels: int | None) -> None:
         self._stream = stream
-        self._noted: dict[bytes, bytes] = {}
+        self._bodies: dict[bytes, bytes] = {}
         self._frames: list[_Frame] = []
         chunks = png.chunks(stream)
         self._read_header(next(chunks, None))
@@ -69,10 +73,10 @@ class PngReader(Reader):
             if chunk.kind in (b"IDAT", b"fcTL", b"fdAT"):
                 picture_chunks.append(chunk)
             elif chunk.kind in png.DESCRIPTIONS:
-                self._noted[chunk.kind] = chunk.read(stream)
+                self._bodies[chunk.kind] = chunk.read(stream)
             elif chunk.kind == b"IEND":
                 self._has_end = True
-                refuse_sequel(stream, chunk.start + chunk.length + 4, "png")
+                refuse_concatenated(stream, chunk.start + chunk.length + 4, "png")
             elif chunk.kind[:1].isupper() and chunk.start + chunk.length <= stream.seek(0, 2):
                 raise KquantError(f"this PNG needs its {chunk.kind.decode()} chunk to be read")
         self._gather_frames(picture_chunks)
@@ -94,12 +98,12 @@ class PngReader(Reader):
             yield shown
 
     def color_encoding(self, has_profile: bool) -> ColorEncoding | None:
-        if len(code_points := self._noted.get(b"cICP", b"")) == 4:
+        if len(code_points := self._bodies.get(b"cICP", b"")) == 4:
             primaries, curve, matrix, is_full_range = code_points
             coded = encodings.from_code_points(primaries, curve)
             if coded and is_full_range and not matrix:  # browsers ignore any other
                 return coded
-        if has_profile or b"sRGB" in self._noted:
+        if has_profile or b"sRGB" in self._bodies:
             return None
         gamma, primaries_given = self._fractions(b"gAMA", 1), self._fractions(b"cHRM", 8)
         return encodings.from_gamma(gamma[0] if gamma else None, primaries_given)
@@ -107,11 +111,11 @@ class PngReader(Reader):
     def color_table(self) -> Bytes | None:
         if self.mode != "P":
             return None
-        rgb = self._noted.get(b"PLTE", b"")
+        rgb = self._bodies.get(b"PLTE", b"")
         if len(rgb) % 3 or not 0 < len(rgb) <= 3 * 256:
             raise KquantError("damaged PNG: it has no valid palette")
         table = pixels.opaque_table(rgb)
-        alpha = np.frombuffer(self._noted.get(b"tRNS", b""), np.uint8)[: len(table)]
+        alpha = np.frombuffer(self._bodies.get(b"tRNS", b""), np.uint8)[: len(table)]
         table[: len(alpha), 3] = alpha
         return table
 
@@ -147,20 +151,21 @@ class PngReader(Reader):
         return _Frame(Box(left, top, width, height), duration, disposal, bool(blend))
 
     def _gather_frames(self, chunks: list[png.Chunk]) -> None:
-        still, is_animated = _Frame(Box(0, 0, self.width, self.height)), b"acTL" in self._noted
+        """Assigns the data chunks to their frames, and checks the count against acTL's."""
+        still, is_animated = _Frame(Box(0, 0, self.width, self.height)), b"acTL" in self._bodies
         for chunk in chunks:
             if chunk.kind == b"IDAT":
-                # Image data before the first frame is only a poster for viewers without APNG.
+                # Image data before the first frame is the default image, for viewers without APNG.
                 (self._frames[0] if self._frames else still).chunks.append(chunk)
             elif chunk.kind == b"fdAT" and self._frames:
                 self._frames[-1].chunks.append(chunk)
             elif chunk.kind == b"fcTL" and is_animated:
                 self._frames.append(self._read_frame_control(chunk))
-        count, self.plays = struct.unpack(">II", self._noted.get(b"acTL", bytes(8)))
+        count, self.plays = struct.unpack(">II", self._bodies.get(b"acTL", bytes(8)))
         found = len(self._frames)
         if found < count and not self._has_end:
             raise KquantError(TRUNCATED)
-        if 0 < found < count < _UNCOUNTED:
+        if 0 < found < count < _UNKNOWN_FRAME_COUNT:
             raise KquantError(f"damaged PNG: it has {found} of {count} frames")
         self.is_standard = self._has_end and found == count and bool(found) == is_animated
         self.has_default_image = bool(found and still.chunks)
@@ -168,26 +173,27 @@ class PngReader(Reader):
         self._frames = self._frames or [still]
 
     def _read_metadata(self) -> None:
-        if b"eXIf" in self._noted:
-            self.orientation = exif.orientation_in(exif.parse_exif(self._noted[b"eXIf"]))
-        if len(resolution := self._noted.get(b"pHYs", b"")) == png.RESOLUTION.size:
+        if b"eXIf" in self._bodies:
+            self.orientation = exif.orientation_in(exif.parse_exif(self._bodies[b"eXIf"]))
+        if len(resolution := self._bodies.get(b"pHYs", b"")) == png.RESOLUTION.size:
             across, down, unit = png.RESOLUTION.unpack(resolution)
             if unit == 1:
                 self.dpi = across * png.METRES_PER_INCH, down * png.METRES_PER_INCH
-        if b"iCCP" in self._noted:
-            packed = self._noted[b"iCCP"].partition(b"\0")[2][1:]
+        if b"iCCP" in self._bodies:
+            packed = self._bodies[b"iCCP"].partition(b"\0")[2][1:]
             with suppress(zlib.error):
                 self.icc_profile = zlib.decompressobj().decompress(packed, _LARGEST_PROFILE)
 
     def _fractions(self, kind: bytes, count: int) -> tuple[float, ...] | None:
-        body = self._noted.get(kind, b"")
+        """Returns the `count` numbers of a gAMA or cHRM chunk, or None if it is absent or bad."""
+        body = self._bodies.get(kind, b"")
         if len(body) != 4 * count:
             return None
         return tuple(number / 100_000 for number in struct.unpack(f">{count}I", body))
 
     def _decode(self, frame: _Frame, is_whole: bool) -> Samples:
-        """RGBA, except that a whole still image of 16 bits keeps to the channels it needs."""
-        pixel_bits, table, key = self._depth * self._channels, self.color_table(), self._key()
+        """Decodes a frame to RGBA, except that a 16-bit still keeps only the channels it needs."""
+        pixel_bits, table, key = self._depth * self._channels, self.color_table(), self._color_key()
         channels = self._channels + (key is not None) if is_whole and self._depth == 16 else 4
         size = frame.box.height, frame.box.width
         decoded: Samples = np.empty((*size, channels), self._sample_type)
@@ -214,6 +220,7 @@ class PngReader(Reader):
         return decoded
 
     def _inflate(self, frame: _Frame, size: int) -> Bytes:
+        """Decompresses a frame's data chunks, which must give at least `size` bytes."""
         packed = bytearray()
         for chunk in frame.chunks:
             packed += memoryview(chunk.read(self._stream))[4 if chunk.kind == b"fdAT" else 0 :]
@@ -230,7 +237,7 @@ class PngReader(Reader):
         return np.frombuffer(data, np.uint8)
 
     def _samples(self, rows: Bytes, width: int) -> Samples:
-        """Shape (rows, width, channels)."""
+        """Unpacks unfiltered rows of bytes to samples of shape (rows, width, channels)."""
         if self._depth >= 8:
             return rows.view(">u2" if self._depth == 16 else "u1").reshape(len(rows), width, -1)
         per_byte = 8 // self._depth
@@ -240,14 +247,15 @@ class PngReader(Reader):
             samples[:, place::per_byte, 0] = shifted & (1 << self._depth) - 1
         return samples[:, :width]
 
-    def _key(self) -> Samples | None:
-        """The one stored colour that is transparent."""
-        key = self._noted.get(b"tRNS", b"")
+    def _color_key(self) -> Samples | None:
+        """Returns the stored colour that tRNS makes transparent, in a grey or RGB image."""
+        key = self._bodies.get(b"tRNS", b"")
         if self.mode == "P" or self._channels % 2 == 0 or len(key) != 2 * self._channels:
             return None
         return np.asarray(np.frombuffer(key, ">u2") & (1 << self._depth) - 1, np.uint16)
 
     def _expand(self, samples: Samples, target: Samples) -> None:
+        """Copies samples into `target`, adding the channels that it has and they lack."""
         if target.shape == samples.shape:
             target[:] = samples
         elif self._depth == 16:
@@ -261,6 +269,7 @@ class PngReader(Reader):
 
 
 def _blend(over: Samples, under: Samples) -> Samples:
+    """Composites one RGBA image over another, both with straight (not premultiplied) alpha."""
     opaque = np.iinfo(over.dtype.name).max
     blended: Samples = np.where(over[..., 3:] == 0, under, over)
     partial = (over[..., 3] > 0) & (over[..., 3] < opaque)

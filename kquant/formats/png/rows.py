@@ -1,4 +1,4 @@
-"""Samples as the filtered rows that a PNG compresses."""
+"""Turns samples into PNG scanlines: rows of bytes that each start with a filter type."""
 
 import numpy as np
 
@@ -9,6 +9,7 @@ _AVERAGE = 3
 
 
 def packed_rows(indices: Bytes, depth: int) -> Bytes:
+    """Returns unfiltered scanlines of `depth` bits per index, with the first in the high bits."""
     height, width = indices.shape
     per_byte = 8 // depth
     rows = np.zeros((height, 1 + -(-width // per_byte)), np.uint8)
@@ -23,7 +24,11 @@ def packed_rows(indices: Bytes, depth: int) -> Bytes:
 
 
 def filtered_rows(samples: Bytes) -> Bytes:
-    """Each row under the filter that leaves the least sum of absolute differences."""
+    """Returns scanlines for 8-bit samples of shape (height, width, channels).
+
+    Each row gets the one of PNG's five filters that leaves the least sum of absolute differences,
+    which is the heuristic that the PNG specification suggests.
+    """
     height, width, channels = samples.shape
     rows = np.empty((height, 1 + width * channels), np.uint8)
     for band in small_bands(height, width):
@@ -37,17 +42,17 @@ def filtered_rows(samples: Bytes) -> Bytes:
         corner_wins = np.abs(left + above - 2 * corner) < np.minimum(from_left, from_above)
         paeth = left + (above - left) * (from_above < from_left)
         paeth += (corner - paeth) * corner_wins
-        guesses = (0, left, above, (left + above) >> 1, paeth)
-        residues = np.stack([(here - guess).astype(np.int8) for guess in guesses])
-        residues = residues.reshape(len(guesses), len(here), -1)
-        best = np.abs(residues).view(np.uint8).sum(axis=2, dtype=np.uint32).argmin(axis=0)
+        predictions = (0, left, above, (left + above) >> 1, paeth)
+        residuals = np.stack([(here - prediction).astype(np.int8) for prediction in predictions])
+        residuals = residuals.reshape(len(predictions), len(here), -1)
+        best = np.abs(residuals).view(np.uint8).sum(axis=2, dtype=np.uint32).argmin(axis=0)
         rows[band, 0] = best
-        rows[band, 1:] = residues[best, np.arange(len(here))].view(np.uint8)
+        rows[band, 1:] = residuals[best, np.arange(len(here))].view(np.uint8)
     return rows
 
 
 def averaged_rows(indices: Bytes) -> Bytes:
-    """Every row less the mean of left and above: on a small picture, quick and nearly the best."""
+    """Returns scanlines that all use the Average filter, which is quick and suits icons."""
     rows = np.full((len(indices), 1 + indices.shape[1]), _AVERAGE, np.uint8)
     sums = np.zeros(indices.shape, np.uint16)
     sums[1:] = indices[:-1]

@@ -1,4 +1,4 @@
-"""PNG and APNG: indexed or grey at the least bit depth, or true colour with the fewest channels."""
+"""Writes PNG and APNG: indexed or grey at the least depth, or RGB(A) with the fewest channels."""
 
 import struct
 from collections.abc import Callable, Iterable, Sequence
@@ -68,6 +68,7 @@ class _File:
     jobs: int | None
 
     def indexed(self, frames: Iterable[OutputFrame], palette: Bytes, is_animated: bool) -> bytes:
+        """Writes indices. An animation is also tried with an added transparent entry."""
         palettes, may_filter = [palette], is_ramp(palette)
         if is_animated and len(palette) < MAX_COLORS and palette[:, 3].all():
             # A clear entry past the palette lets unchanged pixels show through.
@@ -106,7 +107,7 @@ class _File:
         return min(map(write_with, palettes, versions), key=len)
 
     def grey(self, frames: Iterable[OutputFrame], palette: Bytes) -> bytes:
-        """Gives every reader the source's values, where indices would give it 0, 1, 2 and so on."""
+        """Writes a grey palette's values as greyscale, so that readers get levels, not indices."""
         greys, alpha, mode = palette[:, 0], palette[:, 3], self.metadata.grey_mode
         depth, key = 8, b""
         if (alpha < OPAQUE).any():
@@ -158,6 +159,7 @@ def _channels_needed(images: Sequence[Bytes]) -> tuple[bool, bool]:
 
 
 def _grey_step(depth: int) -> int:
+    """Returns the distance in 8-bit levels between neighbouring greys of `depth` bits."""
     return OPAQUE // ((1 << depth) - 1)
 
 
@@ -202,7 +204,7 @@ def _animation_chunks(frames: Sequence[_Frame], metadata: Metadata) -> list[byte
 
 
 def _delay(milliseconds: float) -> tuple[int, int]:
-    """Seconds, as the nearest fraction of two 16-bit numbers."""
+    """Returns a duration in seconds as the nearest fraction of two 16-bit numbers."""
     seconds = Fraction(milliseconds) / 1000
     if seconds <= 1:
         return seconds.limit_denominator(_LARGEST_DELAY).as_integer_ratio()

@@ -1,4 +1,4 @@
-"""One zlib stream from several cores, with the same bytes on any number of them."""
+"""Compresses one zlib stream on several cores, with the same bytes on any number of them."""
 
 from functools import partial
 
@@ -12,11 +12,12 @@ from kquant.runtime.threads import in_parallel
 
 # A piece cannot refer back to the one before it, which costs about 600 bytes on a photo.
 PIECE_BYTES = 4 << 20
-_HINTED_PIECE_BYTES = 1 << 20  # such a piece can refer back
+_HINTED_PIECE_BYTES = 1 << 20  # smaller, because a hinted piece can refer back
 _HEADER = b"\x78\xda"
 
 
 def compress(data: Bytes, level: int, jobs: int | None, split_above: int = PIECE_BYTES) -> bytes:
+    """Compresses with libdeflate. Data of over `split_above` bytes is done in parallel pieces."""
     flat = data.reshape(-1).data
     if len(flat) <= split_above:
         return bytes(deflate.zlib_compress(flat, level))
@@ -32,7 +33,7 @@ def compress(data: Bytes, level: int, jobs: int | None, split_above: int = PIECE
 
 
 def compress_hinted(data: Bytes, hints: Shorts, depth: int, jobs: int | None) -> bytes:
-    """`hints` has for each byte the distance at which it repeats, or 0. They may be wrong."""
+    """Compresses with `hinted_deflate`, whose docstring explains `hints`."""
     flat, hints = data.reshape(-1), hints.reshape(-1)
     size = -(-len(flat) // (1 + len(flat) // _HINTED_PIECE_BYTES))
     compress_piece = partial(hinted_deflate.compress_piece, flat, hints, depth=depth)
@@ -41,10 +42,10 @@ def compress_hinted(data: Bytes, hints: Shorts, depth: int, jobs: int | None) ->
 
 
 def _left_open(stream: bytearray) -> bytearray:
-    """libdeflate ends every stream. Unmark its last block, and pad with an empty stored one."""
+    """Lets another deflate stream follow: clears the final-block bit and pads to a whole byte."""
     start, end = find_last_block(stream)
     stream[start // 8] &= ~(1 << start % 8)
     if -end % 8 < 3:  # too few zero bits are left over for the stored block's header
         stream.append(0)
-    stream += b"\x00\x00\xff\xff"
+    stream += b"\x00\x00\xff\xff"  # the length of an empty stored block, and its complement
     return stream

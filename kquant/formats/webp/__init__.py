@@ -1,1 +1,1 @@
-"""WebP, still or animated."""
+"""Reads and writes WebP, still or animated."""

@@ -1,4 +1,4 @@
-"""The WebP container."""
+"""Splits a WebP file into its RIFF chunks, and builds chunks."""
 
 import struct
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ HAS_PROFILE, HAS_ALPHA, HAS_EXIF, HAS_XMP, IS_ANIMATED = 0x20, 0x10, 0x08, 0x04,
 
 
 def chunks(stream: BinaryIO) -> Iterator[Chunk]:
-    """No body is read."""
+    """Yields the place of each top-level chunk, without reading its body."""
     stream.seek(4)
     position, end = 12, 8 + int.from_bytes(read_exactly(stream, 4), "little")
     while position + 8 <= end:

@@ -1,4 +1,4 @@
-"""WebP, still or animated."""
+"""Reads WebP: the header and metadata directly, and the pixels through Pillow."""
 
 import struct
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from kquant.errors import KquantError
 from kquant.formats import exif
 from kquant.formats.pillow.reader import PillowReader
 from kquant.formats.pixels import Samples
-from kquant.formats.reader import TRUNCATED, Reader, refuse_sequel
+from kquant.formats.reader import TRUNCATED, Reader, refuse_concatenated
 from kquant.formats.webp import chunks as webp
 
 
@@ -36,7 +36,7 @@ class WebpReader(Reader):
                 raise KquantError(TRUNCATED)
         if not end:
             raise KquantError("damaged WebP: it holds no image")
-        refuse_sequel(stream, end + end % 2, "webp")
+        refuse_concatenated(stream, end + end % 2, "webp")
         self.durations, self.length = tuple(durations), max(1, len(durations))
         self.check_pixels(max_pixels)
 

@@ -1,4 +1,8 @@
-"""Lossless WebP. libwebp packs each frame; the animation around them is ours, to keep them all."""
+"""Writes lossless WebP.
+
+libwebp compresses each frame. The animation is assembled here, because libwebp's animation encoder
+would merge identical frames.
+"""
 
 import io
 import struct
@@ -17,7 +21,7 @@ from kquant.formats.webp.chunks import make_chunk
 from kquant.runtime.streams import in_batches, with_previous
 from kquant.types import Effort
 
-# In lossless mode, both of libwebp's dials only trade time for bytes.
+# In lossless mode, both of libwebp's settings only trade time for bytes.
 _METHOD_AND_QUALITY = {"fast": (1, 25), "default": (4, 75), "max": (6, 90)}
 _DO_NOT_BLEND = 0x02
 
@@ -50,6 +54,7 @@ def write_webp(
 
 
 def _pack(before: OutputFrame | None, frame: OutputFrame, effort: Effort) -> _Frame:
+    """Compresses the box that changed, replacing or blending, whichever is smaller."""
     pixels = to_rgba(frame.image)
     changed = differences(before and pack(to_rgba(before.image)), pack(pixels))
     box = bounding_box(changed, align=2)
@@ -63,6 +68,7 @@ def _pack(before: OutputFrame | None, frame: OutputFrame, effort: Effort) -> _Fr
 
 
 def _bitstream(rgba: Bytes, effort: Effort) -> bytes:
+    """Returns the body of the VP8L chunk that libwebp makes of RGBA pixels."""
     method, quality = _METHOD_AND_QUALITY[effort]
     file = io.BytesIO()
     image = Image.fromarray(np.ascontiguousarray(rgba))

@@ -25,7 +25,7 @@ def with_repeats(random, size, symbols):
 @pytest.mark.parametrize("seed", range(40))
 def test_any_data_comes_back_whatever_the_hints(seed, monkeypatch):
     monkeypatch.setattr(zlib_stream, "_HINTED_PIECE_BYTES", 30_000)
-    monkeypatch.setattr(hinted_deflate, "_TOKENS_A_BLOCK", 300)
+    monkeypatch.setattr(hinted_deflate, "_TOKENS_PER_BLOCK", 300)
     random = np.random.default_rng(seed)
     data, hints = with_repeats(
         random, random.choice([1, 2, 5, 300, 80_000]), random.choice([1, 3, 256])
