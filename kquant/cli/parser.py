@@ -1,7 +1,7 @@
 """Parses `kquant`'s command line with Typer, from what the commands and options declare."""
 
-import inspect
 from collections.abc import Callable, Sequence
+from inspect import Parameter, Signature
 from typing import Annotated, Any, NamedTuple
 
 import typer
@@ -13,9 +13,7 @@ from kquant.cli.report_options import ReportOptions
 from kquant.errors import OptionError
 from kquant.options import Options
 from kquant.options.commands import COMMANDS, QUANTIZE, Command
-from kquant.options.declaration import Option, accepted_by
-
-_GROUPS = ("Engine", "Where", "Palette", "Target", "Safety", "Report")
+from kquant.options.declaration import GROUPS, Option, accepted_by
 
 
 class Request(NamedTuple):
@@ -27,12 +25,10 @@ class Request(NamedTuple):
 
 
 def parse(arguments: Sequence[str]) -> Request | None:
-    """Returns the request, or None where the help or the version was all that was asked for."""
+    """Returns the request, or None if the help or the version was printed instead."""
+    program = typer.main.get_command(build())
     try:
-        app = build(arguments[0] if arguments else None)
-        value = typer.main.get_command(app).main(
-            arguments or ["--help"], "kquant", standalone_mode=False
-        )
+        value = program.main(arguments or ["--help"], "kquant", standalone_mode=False)
     except typer.TyperException as error:
         message = error.format_message()
         raise OptionError(hints.better_message(message, arguments) or message) from error
@@ -40,22 +36,23 @@ def parse(arguments: Sequence[str]) -> Request | None:
         raise OptionError("give a command")
     if isinstance(value, Request):
         return value
-    if value:  # Typer's only other early exit
+    if value:  # Typer turns Ctrl-C into an exit code
         raise KeyboardInterrupt
     return None
 
 
-def build(first_word: str | None = None) -> typer.Typer:
-    """Makes the Typer application. If `first_word` names a command, it needs only that one."""
+def build() -> typer.Typer:
+    """Makes the Typer application, whose commands return a `Request` and do no work."""
     app = typer.Typer(
         help="Compress images to a palette fitted by k-means.",
         epilog=_example(QUANTIZE),
+        callback=_global_options,
         context_settings={"help_option_names": ["-h", "--help"]},
         add_completion=False,
     )
-    app.callback()(_program)
-    for command in [COMMANDS[first_word]] if first_word in COMMANDS else COMMANDS.values():
-        app.command(command.name, help=command.summary, epilog=_example(command))(_taking(command))
+    for command in COMMANDS.values():
+        register = app.command(command.name, help=command.summary, epilog=_example(command))
+        register(_function_for(command))
     return app
 
 
@@ -65,51 +62,36 @@ def _print_version(is_given: bool) -> None:
         raise typer.Exit
 
 
-def _program(
-    version: Annotated[
-        bool,
-        typer.Option(
-            "--version", is_eager=True, callback=_print_version, help="Show the version and exit."
-        ),
-    ] = False,
-) -> None:
-    pass
+_VERSION = typer.Option("--version", callback=_print_version, help="Show the version and exit.")
 
 
-def _taking(command: Command) -> Callable[..., Request]:
+def _global_options(version: Annotated[bool, _VERSION] = False) -> None:
+    """Declares the options that come before the command."""
+
+
+def _function_for(command: Command) -> Callable[..., Request]:
     """Makes a function whose signature, which is what Typer reads, has the command's options."""
 
     def request(inputs: list[str], **values: Any) -> Request:
         return Request(command, inputs, values)
 
-    options = accepted_by(command, Placement, Options, ReportOptions).items()
     inputs = typer.Argument(metavar="INPUT...", help="Image files, folders, or - for stdin.")
-    parameters = [
-        inspect.Parameter(
-            "inputs", inspect.Parameter.KEYWORD_ONLY, default=inputs, annotation=list[str]
-        ),
-        *(
-            _parameter(*each)
-            for each in sorted(options, key=lambda each: _GROUPS.index(each[1].group))
-        ),
-    ]
-    request.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    request.__annotations__ = {each.name: each.annotation for each in parameters}
+    parameters = [Parameter("inputs", Parameter.KEYWORD_ONLY, default=inputs, annotation=list[str])]
+    options = accepted_by(command, Placement, Options, ReportOptions)
+    for keyword in sorted(options, key=lambda keyword: GROUPS.index(options[keyword].group)):
+        parameters.append(_parameter(keyword, options[keyword]))
+    request.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     return request
 
 
-def _parameter(keyword: str, option: Option) -> inspect.Parameter:
-    kind = bool if option.value is None else list[str] if option.multiple else option.type
+def _parameter(keyword: str, option: Option) -> Parameter:
+    # Typer converts switches and numbers. Other values reach the option's reader as text.
+    plain = (kind for kind in (bool, int, float) if option.annotation in (kind, kind | None))
+    kind = next(plain, list[str] if option.multiple else str)
     declared = typer.Option(
-        False if option.value is None else None,
-        *option.flags.split(),
-        metavar=option.value,
-        help=option.help.format(default=option.default),
-        rich_help_panel=option.group,
+        None, *option.flags, metavar=option.metavar, help=option.help, rich_help_panel=option.group
     )
-    return inspect.Parameter(
-        keyword, inspect.Parameter.KEYWORD_ONLY, default=declared, annotation=kind
-    )
+    return Parameter(keyword, Parameter.KEYWORD_ONLY, default=declared, annotation=kind)
 
 
 def _example(command: Command) -> str:

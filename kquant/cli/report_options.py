@@ -3,25 +3,17 @@
 from dataclasses import dataclass
 
 from kquant.options.commands import Trait
-from kquant.options.declaration import declare
+from kquant.options.declaration import report_option
 
 
 @dataclass(frozen=True)
 class ReportOptions:
-    json: bool = declare(
-        "--json", "Report", "Print one JSON object a line.", Trait.ANY, excludes=("csv",)
-    )
-    csv: bool = declare("--csv", "Report", "Print one CSV row a line.", Trait.ANY)
-    quiet: bool = declare("-q --quiet", "Report", "No text report and no progress bar.", Trait.ANY)
-    preview: str | None = declare(
-        "--preview", "Report", "Draw original and result in a PNG.", Trait.ANY, "FILE"
-    )
-    plot: str | None = declare(
-        "--plot", "Report", "Plot the fit as PNG or SVG.", Trait.WRITES, "FILE"
-    )
-    report: str | None = declare(
-        "--report", "Report", "Write an HTML page on all inputs.", Trait.PER_IMAGE, "FILE"
-    )
-    palette_out: str | None = declare(
-        "--palette-out", "Report", "Save the palette, by extension.", Trait.PER_IMAGE, "FILE"
+    json: bool = report_option("--json", "One JSON object a line.", Trait.ANY, excludes=("csv",))
+    csv: bool = report_option("--csv", "One CSV row a line.", Trait.ANY)
+    quiet: bool = report_option("-q --quiet", "No text report and no progress bar.", Trait.ANY)
+    preview: str | None = report_option("--preview FILE", "Before and after, as PNG.", Trait.ANY)
+    plot: str | None = report_option("--plot FILE", "Plot the fit as PNG or SVG.", Trait.WRITES)
+    report: str | None = report_option("--report FILE", "Write an HTML report.", Trait.PER_IMAGE)
+    palette_out: str | None = report_option(
+        "--palette-out FILE", "Save the palette, in the format of the extension.", Trait.PER_IMAGE
     )

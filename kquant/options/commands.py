@@ -8,28 +8,40 @@ from kquant.errors import OptionError
 
 
 class Trait(Flag):
-    """What a command does. An option names the trait that it makes sense for."""
+    """What a command does. A command takes every option that is declared for one of its traits."""
 
     ANY = 0
-    PER_IMAGE = auto()  # one result for each input, not one for all
-    WRITES = auto()  # images are what it is run for
+    PER_IMAGE = auto()  # it makes one result for each input, not one for all
+    WRITES = auto()  # it writes images even without -o
     CLUSTERS = auto()  # it runs k-means
-    REDUCES = auto()  # its output can stand in for its input
+    REDUCES = auto()  # it makes a palette version that can replace its input
     TAKES_TARGETS = auto()  # the user can fix its palette, size or quality
     STREAMS = auto()  # its inputs are the frames of one output, and are read a few at a time
 
 
 class Command(NamedTuple):
+    """The declaration of one command. Options are named by their Python keywords."""
+
     name: str
     summary: str
     example: str
     traits: Trait
-    own_options: tuple[str, ...] = ()  # those that no trait brings
-    lacks: tuple[str, ...] = ()  # options that a trait would bring
+    own_options: tuple[str, ...] = ()  # options that it takes whatever its traits
+    lacks: tuple[str, ...] = ()  # options that it refuses despite its traits
     defaults: Mapping[str, Any] = {}
-    limits: Mapping[str, int] = {}  # where it allows less than the option does
+    limits: Mapping[str, int] = {}  # upper limits that are lower than the option's own
     suffix: str | None = None  # of an output beside its input; None if it writes none there
-    columns: tuple[str, ...] = ()  # the fields that it adds to the report and that fit in a table
+    columns: tuple[str, ...] = ()  # the JSON fields that it adds to the CSV report
+
+    @property
+    def is_stack(self) -> bool:
+        """Whether it computes one result from all inputs, and then writes an image for each."""
+        return not self.traits & (Trait.PER_IMAGE | Trait.STREAMS)
+
+    def takes(self, option: str, trait: Trait | None) -> bool:
+        """Tells whether the command has this option, which is declared for `trait`."""
+        has_trait = trait is not None and trait in self.traits
+        return option in self.own_options or (has_trait and option not in self.lacks)
 
 
 _REDUCING = Trait.PER_IMAGE | Trait.WRITES | Trait.CLUSTERS | Trait.REDUCES
@@ -103,6 +115,7 @@ COMMANDS = {each.name: each for each in (QUANTIZE, ANIMATE, ELBOW, PCA_COLOR, ST
 
 
 def find_command(name: str) -> Command:
+    """Returns the command of this name, in which `_` may stand for `-`."""
     if (command := COMMANDS.get(name.replace("_", "-"))) is None:
         raise OptionError(f"command must be one of {', '.join(COMMANDS)}, not {name!r}")
     return command

@@ -1,67 +1,81 @@
-"""An option is declared once, as a field. Its flag, its keyword and its checks follow from that."""
+"""Declares an option once, as a dataclass field that gives its flag, keyword, help and check."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import field, fields
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar, cast
 
 from kquant.errors import OptionError
 from kquant.options.commands import Command, Trait
 
 Record = TypeVar("Record")
-# From the flag, for messages, and a value as people write it, to the value that is kept.
+# Takes the flag, for error messages, and a value as the user wrote it. Returns the checked value.
 Reader = Callable[[str, Any], Any]
 
 
 class Option(NamedTuple):
-    flags: str
-    group: str
-    help: str  # may hold {default}
-    trait: Trait | None  # None: only for the commands that name it as their own
-    value: str | None = None  # how the help shows the value; None for a switch
+    """The declaration of one option."""
+
+    group: str  # its heading in the help
+    usage: str  # its flags, then its metavar unless it is a switch: "-j --jobs N"
+    help: str
+    trait: Trait | None = None  # of the commands that take it; None if they list it by name
     read: Reader | None = None
-    type: type = str  # what the command line turns its text into first
-    multiple: bool = False
-    excludes: tuple[str, ...] = ()  # keywords
-    is_input: bool = False  # a path given here is read, so no output may replace it
     default: Any = None
+    multiple: bool = False  # it can be repeated on the command line
+    excludes: tuple[str, ...] = ()  # the keywords of the options that contradict it
+    is_input: bool = False  # a path given here is read, so no output may replace it
+    annotation: Any = None  # the type of its field
+
+    @property
+    def flags(self) -> list[str]:
+        return [word for word in self.usage.split() if word.startswith("-")]
+
+    @property
+    def metavar(self) -> str | None:
+        return next((word for word in self.usage.split() if not word.startswith("-")), None)
 
     @property
     def flag(self) -> str:
-        """The one that messages use."""
-        flags = self.flags.split()
-        return flags[0] if self.value else flags[-1]
+        """The flag by which error messages name the option."""
+        return self.flags[0 if self.metavar else -1]
 
 
-def declare(*arguments: Any, default: Any = None, **keywords: Any) -> Any:
-    """A dataclass field, from the arguments of `Option`."""
+def _declare(*arguments: Any, **keywords: Any) -> Any:
+    """Returns a dataclass field that carries the `Option` made of these arguments."""
     option = Option(*arguments, **keywords)
-    default = default if option.value else False
-    return field(default=default, metadata={"option": option._replace(default=default)})
+    return field(default=option.default if option.metavar else False, metadata={"option": option})
+
+
+GROUPS = ("Engine", "Where", "Palette", "Target", "Safety", "Report")  # in the order of the help
+engine_option, where_option, palette_option, target_option, safety_option, report_option = (
+    partial(_declare, group) for group in GROUPS
+)
 
 
 @cache
 def declared_in(*records: Any) -> dict[str, Option]:
-    """By keyword."""
-    every = (each for record in records for each in fields(record))
-    return {each.name: each.metadata["option"] for each in every if each.metadata}
-
-
-def accepted_by(command: Command, *records: Any) -> dict[str, Option]:
+    """Returns the options that the dataclasses `records` declare, by keyword."""
     return {
-        name: option
-        for name, option in declared_in(*records).items()
-        if name in command.own_options
-        or (
-            option.trait is not None
-            and option.trait in command.traits
-            and name not in command.lacks
-        )
+        each.name: each.metadata["option"]._replace(default=each.default, annotation=each.type)
+        for record in records
+        for each in fields(record)
+        if each.metadata
     }
 
 
+def accepted_by(command: Command, *records: Any) -> dict[str, Option]:
+    """Returns the options of `records` that the command takes, by keyword."""
+    declared = declared_in(*records).items()
+    return {name: option for name, option in declared if command.takes(name, option.trait)}
+
+
 def read_values(command: Command, given: Mapping[str, Any], *records: Any) -> dict[str, Any]:
-    """The checked values of the options of `records`. None stands for the default."""
+    """Checks the options that are `given` by keyword, and returns their parsed values.
+
+    A value that is None or the default counts as not given. The command's own defaults are added.
+    An unknown option, a bad value or a contradiction raises `OptionError`.
+    """
     declared, accepted = declared_in(*records), accepted_by(command, *records)
     if unknown := given.keys() - declared.keys():
         raise OptionError(f"unknown option: {', '.join(sorted(unknown))}")
@@ -87,7 +101,6 @@ def read_values(command: Command, given: Mapping[str, Any], *records: Any) -> di
 
 
 def fill(record: type[Record], values: Mapping[str, Any], **others: Any) -> Record:
-    """The record with those of the values that it declares."""
-    return record(
-        **{name: values[name] for name in declared_in(cast(Any, record)).keys() & values}, **others
-    )
+    """Makes a `record` of the `values` that it declares, and of its `others` fields."""
+    names = declared_in(cast(Any, record)).keys() & values
+    return record(**{name: values[name] for name in names}, **others)

@@ -1,4 +1,4 @@
-"""What `--resize` and `--fit` make of a size."""
+"""Computes the size of an image under `--resize` and `--fit`."""
 
 import re
 from typing import Literal, NamedTuple
@@ -10,31 +10,33 @@ Fit = Literal["inside", "cover", "pad"]
 
 
 class Resize(NamedTuple):
-    """A box, of which one side may be open, or a percentage."""
+    """The value of `--resize`: a box, of which one side may be None, or a percentage."""
 
     width: int | None = None
     height: int | None = None
     percent: float | None = None
 
     def scale(self, size: Size, fit: Fit) -> float:
+        """Returns the factor by which an image of this size is scaled."""
         if self.percent:
             return self.percent / 100
         ratios = [new / old for new, old in zip(self[:2], size, strict=True) if new]
         return {"inside": min(1, *ratios), "cover": max(ratios), "pad": min(ratios)}[fit]
 
     def scaled(self, size: Size, fit: Fit) -> Size:
-        """Of the whole picture, before any of it is cut off or padded."""
+        """Returns the size of the scaled image, before it is cropped or padded."""
         scale = self.scale(size, fit)
         return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
     def canvas(self, size: Size, fit: Fit) -> Size:
+        """Returns the size of the output, after cropping or padding."""
         if fit != "inside" and self.width and self.height:
             return self.width, self.height
         return self.scaled(size, fit)
 
 
 def read_resize(flag: str, value: object) -> Resize | Literal["auto"]:
-    """Text, or a pair of sides."""
+    """Reads text such as `800x480`, `800x`, `50%` or `auto`, or a pair of sides."""
     if isinstance(value, Resize):
         return value
     if isinstance(value, tuple | list):

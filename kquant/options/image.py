@@ -8,11 +8,37 @@ from kquant.engine.dither.registry import DITHERS
 from kquant.errors import OptionError
 from kquant.formats.palettes.panel import PanelPalette
 from kquant.formats.registry import DEFAULT_FORMAT, FORMATS, OutputFormat
-from kquant.options import values
 from kquant.options.commands import QUANTIZE, STATS, Command, Trait
-from kquant.options.declaration import declare, fill, read_values
+from kquant.options.declaration import (
+    engine_option,
+    fill,
+    palette_option,
+    read_values,
+    safety_option,
+    target_option,
+    where_option,
+)
 from kquant.options.geometry import Fit, Resize, read_resize
-from kquant.options.values import CLEAR, Pin, QualityRange, SizeLimit, one_of, up_to, whole
+from kquant.options.values import (
+    CLEAR,
+    Pin,
+    QualityRange,
+    SizeLimit,
+    one_of,
+    positive_number,
+    read_bits,
+    read_color_depth,
+    read_format,
+    read_k,
+    read_ks,
+    read_opaque_color,
+    read_palette,
+    read_pins,
+    read_quality,
+    read_share,
+    read_size,
+    whole_number,
+)
 from kquant.text import listed
 from kquant.types import MAX_COLORS, MAX_PIXELS, Color, ColorDepth, Effort, Space
 
@@ -22,232 +48,155 @@ DEFAULT_KS = (*range(1, 17), 20, 24, 32, 48, 64, 96, 128, 192, 256)
 
 
 def _choice(flag: str, lead: str, trait: Trait, names: Collection[str], default: str) -> Any:
+    """Declares an option whose value is one of `names`. Its help lists them after `lead`."""
     shown = (f"{name} (default)" if name == default != "default" else name for name in names)
-    help = f"{lead}{listed(shown)}."
-    return declare(flag, "Engine", help, trait, "NAME", one_of(names), default=default)
+    return engine_option(f"{flag} NAME", f"{lead}{listed(shown)}.", trait, one_of(names), default)
 
 
 @dataclass(frozen=True)
 class Options:
-    """`make_options` checks them. None leaves the choice to kquant."""
+    """The checked options that decide what an output image holds.
+
+    Each declared field is both a keyword of the Python API and a flag of the command line. None
+    leaves the choice to kquant. Use `make_options` to parse values such as "80KB"; the constructor
+    takes parsed values, and only refuses combinations that contradict each other.
+    """
 
     command: Command = QUANTIZE
-    needs_one_palette: bool = False  # even for an animated GIF
-    output_name: str = "image"  # the stem of the file, for a format that names what it holds
+    needs_one_palette: bool = False  # forbids an animated GIF to have a palette for each scene
+    output_name: str = "image"  # the stem of the output file, after which C names its arrays
 
-    k: int | Literal["auto"] | None = declare(
-        "-k",
-        "Engine",
-        f"Colours: 1 to {MAX_COLORS}, or auto for the elbow's knee. "
+    k: int | Literal["auto"] | None = engine_option(
+        "-k N",
+        f"Colours: 1 to {MAX_COLORS}, or auto to stop where more would gain little. "
         f"Default {MAX_COLORS}, and {STATS.defaults['k']} for {STATS.name}.",
-        None,
-        "N",
-        values.read_k,
+        read=read_k,
     )
-    ks: tuple[int, ...] = declare(
-        "--ks",
-        "Engine",
-        "The k to try, such as 2,4,8 or 1-16.",
-        None,
-        "LIST",
-        values.read_ks,
-        default=DEFAULT_KS,
+    ks: tuple[int, ...] = engine_option(
+        "--ks LIST", "The k to try, such as 2,4,8 or 1-16.", read=read_ks, default=DEFAULT_KS
     )
-    components: int | None = declare(
-        "-n", "Engine", "Components to keep.", None, "N", whole(1), int
-    )
-    variance: float | None = declare(
-        "--variance",
-        "Engine",
-        "Keep this share, such as 0.95.",
-        None,
-        "SHARE",
-        up_to(1),
-        float,
+    components: int | None = engine_option("-n N", "Components to keep.", read=whole_number(1))
+    variance: float | None = engine_option(
+        "--variance SHARE",
+        "Keep this share of the variance, such as 0.95.",
+        read=positive_number(1),
         excludes=("components",),
     )
-    against: Any = declare(
-        "--against", "Engine", "Compare with this image.", None, "FILE", is_input=True
-    )
-    space: Space = _choice("--space", "", Trait.CLUSTERS, get_args(Space), "oklab")
+    against: Any = engine_option("--against FILE", "Compare with this image.", is_input=True)
+    space: Space = _choice("--space", "Colour space: ", Trait.CLUSTERS, get_args(Space), "oklab")
     dither: str = _choice("--dither", "", Trait.REDUCES, DITHERS, "auto")
-    dither_strength: float = declare(
-        "--dither-strength",
-        "Engine",
-        "From 0, none, to 1 (default).",
-        Trait.REDUCES,
-        "SHARE",
-        values.read_share,
-        float,
-        default=1.0,
+    dither_strength: float = engine_option(
+        "--dither-strength SHARE", "From 0, none, to 1 (default).", Trait.REDUCES, read_share, 1.0
     )
     effort: Effort = _choice(
-        "--effort", "Time spent on bytes and looks: ", Trait.ANY, get_args(Effort), "default"
+        "--effort", "Time spent on size and quality: ", Trait.ANY, get_args(Effort), "default"
     )
-    sample: int | None = declare(
-        "--sample", "Engine", "Pixels to fit on.", Trait.PER_IMAGE, "N", whole(1), int
+    sample: int | None = engine_option(
+        "--sample N", "How many pixels to fit the palette on.", Trait.PER_IMAGE, whole_number(1)
     )
-    restarts: int = declare(
-        "--restarts",
-        "Engine",
-        "Runs of k-means; the best is kept.",
-        Trait.CLUSTERS,
-        "N",
-        whole(1),
-        int,
-        default=1,
+    restarts: int = engine_option(
+        "--restarts N", "Runs of k-means; the best is kept.", Trait.CLUSTERS, whole_number(1), 1
     )
-    seed: int = declare(
-        "--seed",
-        "Engine",
-        "Seed of the sample (default {default}).",
-        Trait.PER_IMAGE,
-        "N",
-        whole(0),
-        int,
-        default=0,
+    seed: int = engine_option(
+        "--seed N", "Seed of the sample (default 0).", Trait.PER_IMAGE, whole_number(0), 0
     )
-    jobs: int | None = declare(
-        "-j --jobs", "Engine", "Cores to use (default: all).", Trait.ANY, "N", whole(1), int
+    jobs: int | None = engine_option(
+        "-j --jobs N", "Cores to use (default: all).", Trait.ANY, whole_number(1)
     )
-
-    format: OutputFormat | None = declare(
-        "--format", "Where", f"{listed(FORMATS)}.", Trait.ANY, "NAME", values.read_format
-    )
-
-    bits: int | None = declare(
-        "--bits",
-        "Where",
-        "Bits a pixel: 1, 2, 4 or 8. Default: the fewest.",
-        Trait.TAKES_TARGETS,
-        "N",
-        values.read_bits,
-        int,
-    )
-
-    resize: Resize | Literal["auto"] | None = declare(
-        "--resize",
-        "Engine",
+    resize: Resize | Literal["auto"] | None = engine_option(
+        "--resize SIZE",
         "Scale first: 800x480, 800x, x480, 50%, or auto for --max-size to choose.",
         Trait.REDUCES,
-        "SIZE",
         read_resize,
     )
     fit: Fit = _choice("--fit", "How --resize fills WxH: ", Trait.REDUCES, get_args(Fit), "inside")
-    fps: float | None = declare(
-        "--fps",
-        "Engine",
+    fps: float | None = engine_option(
+        "--fps N",
         "Frames a second: 20 for still images. A video keeps its own unless this is given.",
-        None,
-        "N",
-        up_to(1000),
-        float,
+        read=positive_number(1000),
     )
-    loop: int | None = declare(
-        "--loop",
-        "Engine",
-        "How often it plays; 0 is for ever. Default: as a lone animation does, or else 0.",
-        None,
-        "N",
-        whole(0, 65535),
-        int,
+    loop: int | None = engine_option(
+        "--loop N",
+        "How often it plays; 0 is for ever. Default: 0, but a single animation keeps its own.",
+        read=whole_number(0, 65535),
     )
 
-    palette: tuple[Color, ...] | None = declare(
-        "--palette",
-        "Palette",
+    format: OutputFormat | None = where_option(
+        "--format NAME", f"{listed(FORMATS)}.", Trait.ANY, read_format
+    )
+    bits: int | None = where_option(
+        "--bits N", "Bits a pixel: 1, 2, 4 or 8. Default: fewest.", Trait.TAKES_TARGETS, read_bits
+    )
+
+    palette: tuple[Color, ...] | None = palette_option(
+        "--palette COLORS",
         "Use these colours: a file, '#000,#fff', or bw, grey4, grey16, epaper3-red, "
         "epaper3-yellow, epaper6, epaper7, gameboy, cga, ega or pico8.",
         Trait.TAKES_TARGETS,
-        "COLORS",
-        values.read_palette,
+        read_palette,
         excludes=("k", "pin", "shared_palette", "quality", "max_size"),
         is_input=True,
     )
-    pin: tuple[Pin, ...] = declare(
-        "--pin",
-        "Palette",
-        "Keep this colour exactly; INDEX=COLOR also places it. Repeatable.",
+    pin: tuple[Pin, ...] = palette_option(
+        "--pin COLOR",
+        "Keep this colour exactly; INDEX=COLOR also gives it that index. Repeatable.",
         Trait.TAKES_TARGETS,
-        "COLOR",
-        values.read_pins,
-        multiple=True,
+        read_pins,
         default=(),
+        multiple=True,
     )
-    # Until the batch has fitted the shared palette, `palette` is None; then it holds it.
-    shared_palette: bool = declare(
+    # A batch puts the shared palette in `palette` once it has fitted it.
+    shared_palette: bool = palette_option(
         "--shared-palette",
-        "Palette",
         "Fit one palette over all inputs.",
         Trait.TAKES_TARGETS,
         excludes=("quality", "max_size"),
     )
-    color_depth: ColorDepth | None = declare(
-        "--color-depth",
-        "Palette",
-        "Bits of red, green and blue in an entry, such as 565.",
+    color_depth: ColorDepth | None = palette_option(
+        "--color-depth BITS",
+        "Bits of red, green and blue in a palette entry, such as 565.",
         Trait.TAKES_TARGETS,
-        "BITS",
-        values.read_color_depth,
+        read_color_depth,
         excludes=("palette",),
     )
-    background: Color | None = declare(
-        "--background",
-        "Palette",
-        "Flatten transparency on this colour.",
-        Trait.REDUCES,
-        "COLOR",
-        values.read_opaque_color,
+    background: Color | None = palette_option(
+        "--background COLOR", "Flatten alpha on this colour.", Trait.REDUCES, read_opaque_color
     )
-    alpha: Alpha = declare(
-        "--alpha",
-        "Palette",
+    alpha: Alpha = palette_option(
+        "--alpha NAME",
         "soft (default); hard, cut at one half; or data, a channel like the others.",
         Trait.TAKES_TARGETS,
-        "NAME",
         one_of(get_args(Alpha)),
         default="soft",
     )
-    color_key: Color | None = declare(
-        "--color-key",
-        "Palette",
+    color_key: Color | None = palette_option(
+        "--color-key COLOR",
         "Write transparency as this opaque colour, at index 0.",
         Trait.TAKES_TARGETS,
-        "COLOR",
-        values.read_opaque_color,
+        read_opaque_color,
         excludes=("background",),
     )
-    keep_profile: bool = declare(
-        "--keep-profile", "Palette", "Keep an RGB profile, not convert to sRGB.", Trait.ANY
+    keep_profile: bool = palette_option(
+        "--keep-profile", "Keep an RGB colour profile instead of converting to sRGB.", Trait.ANY
     )
 
-    quality: QualityRange | None = declare(
-        "--quality",
-        "Target",
+    quality: QualityRange | None = target_option(
+        "--quality Q",
         "Smallest file with this SSIMULACRA2 score: 50 is medium, 70 high, 90 visually lossless. "
         "MIN-MAX aims for MAX and skips below MIN.",
         Trait.TAKES_TARGETS,
-        "Q",
-        values.read_quality,
+        read_quality,
         excludes=("max_size",),
     )
-    max_size: SizeLimit | None = declare(
-        "--max-size",
-        "Target",
-        "Best image within, say, 80KB or 40%.",
-        Trait.TAKES_TARGETS,
-        "SIZE",
-        values.read_size,
+    max_size: SizeLimit | None = target_option(
+        "--max-size SIZE", "Best image within, say, 80KB or 40%.", Trait.TAKES_TARGETS, read_size
     )
 
-    max_pixels: int = declare(
-        "--max-pixels",
-        "Safety",
-        "Refuse larger images (default {default:,}).",
+    max_pixels: int = safety_option(
+        "--max-pixels N",
+        f"Refuse larger images (default {MAX_PIXELS:,}).",
         Trait.ANY,
-        "N",
-        whole(1),
-        int,
+        whole_number(1),
         default=MAX_PIXELS,
     )
 
@@ -263,9 +212,9 @@ class Options:
         self._check_pins()
         self._check_bits()
         if self.color_key:
-            self._check_key()
+            self._check_color_key()
         if self.alpha == "data":
-            self._check_data()
+            self._check_alpha_data()
 
     def _check_pins(self) -> None:
         if len(self.pin) > self.max_colors:
@@ -294,7 +243,7 @@ class Options:
                 f"--bits {self.bits} holds {2**self.bits} colours, but {flag} has {self.max_colors}"
             )
 
-    def _check_key(self) -> None:
+    def _check_color_key(self) -> None:
         if self.panel:
             raise OptionError("--color-key and a --palette of inks cannot be used together")
         given = () if self.shared_palette else (self.palette or ())[1:]
@@ -303,8 +252,8 @@ class Options:
         if self.palette is None and len(self.all_pins) >= self.max_colors:
             raise OptionError(f"--color-key needs a -k above {len(self.all_pins)}")
 
-    def _check_data(self) -> None:
-        """These all judge by looks, which data does not have."""
+    def _check_alpha_data(self) -> None:
+        """Refuses the options that judge an image by its looks, which data channels lack."""
         others = {
             "--background": self.background,
             "--color-key": self.color_key,
@@ -326,14 +275,14 @@ class Options:
 
     @property
     def all_pins(self) -> tuple[Pin, ...]:
-        """With the transparent entry that becomes the colour key."""
+        """The pinned colours, led by the transparent entry that becomes `--color-key`."""
         if not self.color_key:
             return self.pin
         return Pin(CLEAR, 0), *(pin for pin in self.pin if pin.color[3])
 
     @property
     def panel(self) -> PanelPalette | None:
-        """The palette, if it gives its inks' looks or codes."""
+        """The palette, if it describes a display's inks by their measured colours or codes."""
         return self.palette if isinstance(self.palette, PanelPalette) else None
 
     @property
@@ -345,5 +294,5 @@ class Options:
 
 
 def make_options(command: Command, /, **given: Any) -> Options:
-    """From values as people write them."""
+    """Parses and checks a command's options, which are given by keyword as users write them."""
     return fill(Options, read_values(command, given, Options), command=command)

@@ -1,4 +1,8 @@
-"""Readers: from values as people write them to those that options hold."""
+"""Parses and checks the values of options.
+
+Each reader takes the option's flag, for its error message, and the value as it was typed or passed
+from Python. It returns what `Options` holds, or raises `OptionError`.
+"""
 
 import os
 import re
@@ -32,6 +36,7 @@ class SizeLimit:
         return cls(float(match[1]) * _BYTES_PER_UNIT.get(match[2], 1), match[2] == "%")
 
     def in_bytes(self, source_bytes: int | None) -> int:
+        """Returns the limit for a source file of this size, which is None for a pixel array."""
         if not self.is_percent:
             return int(self.amount)
         if source_bytes is None:
@@ -50,11 +55,15 @@ CLEAR = (0, 0, 0, 0)
 
 
 class Pin(NamedTuple):
+    """A colour that the palette must hold exactly."""
+
     color: Color
     position: int | None = None  # in the palette, if the user chose one
 
 
-def whole(least: int, most: int | None = None) -> Reader:
+def whole_number(least: int, most: int | None = None) -> Reader:
+    """Returns a reader of integers from `least` to `most`."""
+
     def read(flag: str, value: object) -> int:
         if not isinstance(value, Integral) or int(value) < least or (most and int(value) > most):
             allowed = f"from {least} to {most}" if most else f"of at least {least}"
@@ -64,7 +73,9 @@ def whole(least: int, most: int | None = None) -> Reader:
     return read
 
 
-def up_to(most: int) -> Reader:
+def positive_number(most: int) -> Reader:
+    """Returns a reader of numbers above 0 and up to `most`."""
+
     def read(flag: str, value: object) -> float:
         if not (isinstance(value, Real) and 0 < float(value) <= most):
             raise OptionError(f"{flag} must be above 0 and at most {most}, not {value!r}")
@@ -74,6 +85,8 @@ def up_to(most: int) -> Reader:
 
 
 def one_of(choices: Collection[str]) -> Reader:
+    """Returns a reader of the names in `choices`."""
+
     def read(flag: str, value: object) -> object:
         if not isinstance(value, str) or value not in choices:
             raise OptionError(f"{flag} must be one of {', '.join(choices)}, not {value!r}")
@@ -82,7 +95,7 @@ def one_of(choices: Collection[str]) -> Reader:
     return read
 
 
-_color_count = whole(1, MAX_COLORS)
+_color_count = whole_number(1, MAX_COLORS)
 
 
 def read_k(flag: str, value: object) -> int | Literal["auto"]:
@@ -92,7 +105,7 @@ def read_k(flag: str, value: object) -> int | Literal["auto"]:
 
 
 def read_ks(flag: str, value: str | Iterable[int]) -> tuple[int, ...]:
-    """Numbers, or a list of values and ranges such as `1-8,16,32`. Sorted."""
+    """Reads numbers of colours, or text such as `1-8,16,32`, and returns them sorted."""
     ks = set() if isinstance(value, str) else set(value)
     for part in value.split(",") if isinstance(value, str) else ():
         match = re.fullmatch(r"\s*(\d{1,3})\s*(?:-\s*(\d{1,3})\s*)?", part)
@@ -119,7 +132,7 @@ def read_opaque_color(flag: str, value: str | Sequence[int]) -> Color:
 
 
 def read_pins(flag: str, values: str | Iterable[Any]) -> tuple[Pin, ...]:
-    """Colours, `INDEX=COLOR`, or a mapping from indices to colours."""
+    """Reads colours, `INDEX=COLOR` texts, or a mapping from indices to colours. Drops repeats."""
     if isinstance(values, Mapping):
         pins = [_pin_at(flag, index, color) for index, color in values.items()]
     else:
@@ -136,7 +149,9 @@ def _pin(flag: str, value: Any) -> Pin:
 
 
 def _pin_at(flag: str, index: object, color: Any) -> Pin:
-    return Pin(read_color(flag, color), whole(0, MAX_COLORS - 1)(f"the index of {flag}", index))
+    return Pin(
+        read_color(flag, color), whole_number(0, MAX_COLORS - 1)(f"the index of {flag}", index)
+    )
 
 
 def read_bits(flag: str, value: object) -> int:
@@ -146,8 +161,9 @@ def read_bits(flag: str, value: object) -> int:
 
 
 def read_palette(flag: str, value: Any) -> tuple[Color, ...]:
+    """Reads a palette file, a built-in name, or a list of colours."""
     if isinstance(value, str | os.PathLike):
-        from kquant.formats.palettes import files  # with the libraries for CSS and Krita
+        from kquant.formats.palettes import files  # slow to import, and seldom needed
 
         return files.read_palette(value)
     colors = tuple(read_color(flag, color) for color in value)
@@ -156,7 +172,7 @@ def read_palette(flag: str, value: Any) -> tuple[Color, ...]:
 
 
 def read_quality(flag: str, value: Any) -> QualityRange:
-    """`Q`, `MIN-MAX` or a pair."""
+    """Reads one score, `MIN-MAX` or a pair of scores."""
     ends = value.split("-") if isinstance(value, str) else value
     try:
         scores = [float(end) for end in ([ends] if isinstance(ends, Real) else ends)]
@@ -176,6 +192,7 @@ def read_share(flag: str, value: object) -> float:
 
 
 def read_color_depth(flag: str, value: object) -> ColorDepth | None:
+    """Reads the bits of red, green and blue, such as 565. Returns None for the full 888."""
     digits = "".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
     if not re.fullmatch("[1-8]{3}", digits):
         raise OptionError(f"{flag} must be three digits from 1 to 8, such as 565, not {value!r}")

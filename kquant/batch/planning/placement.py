@@ -7,7 +7,7 @@ from kquant.errors import OptionError
 from kquant.formats.registry import find_format
 from kquant.options import Options
 from kquant.options.commands import Command, Trait
-from kquant.options.declaration import declare
+from kquant.options.declaration import safety_option, where_option
 from kquant.options.values import read_path
 
 STREAM = "-"  # stdin as an input, stdout as an output
@@ -21,65 +21,53 @@ def _read_suffix(flag: str, value: object) -> str:
 
 @dataclass(frozen=True)
 class Placement:
-    output: str | None = declare(
-        "-o --output",
-        "Where",
+    """The options that say where outputs are written, and which files they may replace."""
+
+    output: str | None = where_option(
+        "-o --output FILE",
         "The output of one input; - is stdout.",
         Trait.PER_IMAGE,
-        "FILE",
         read_path,
         excludes=("out_dir", "in_place"),
     )
-    out_dir: str | None = declare(
-        "--out-dir",
-        "Where",
-        "Mirror the inputs' tree in this folder.",
-        Trait.WRITES,
-        "DIR",
-        read_path,
+    out_dir: str | None = where_option(
+        "--out-dir DIR", "Mirror the inputs' tree in this folder.", Trait.WRITES, read_path
     )
-    suffix: str | None = declare(
-        "--suffix",
-        "Where",
+    suffix: str | None = where_option(
+        "--suffix TEXT",
         "End the outputs' names in this, in place of -k16.",
         Trait.WRITES,
-        "TEXT",
         _read_suffix,
         excludes=("output", "in_place"),
     )
-    copy_skipped: bool = declare(
+    copy_skipped: bool = where_option(
         "--copy-skipped",
-        "Where",
         "Copy skipped sources to --out-dir, without metadata.",
         Trait.WRITES | Trait.PER_IMAGE,
     )
-    in_place: bool = declare(
+    in_place: bool = where_option(
         "--in-place",
-        "Where",
         "Replace each file, if it gets smaller.",
         Trait.REDUCES,
-        # A file without a gain stays as it is, so it would not be on a shared palette.
+        # A file that does not shrink stays as it is, so it would not be on a shared palette.
         excludes=("out_dir", "format", "skip_existing", "shared_palette"),
     )
-    recursive: bool = declare("-r --recursive", "Where", "Look in subfolders too.", Trait.ANY)
-    force: bool = declare(
+    recursive: bool = where_option("-r --recursive", "Look in subfolders too.", Trait.ANY)
+    force: bool = safety_option(
         "-f --force",
-        "Safety",
         "Replace outputs that differ; never an input.",
         Trait.ANY,
         excludes=("skip_existing",),
     )
-    skip_existing: bool = declare(
-        "--skip-existing", "Safety", "Leave existing outputs alone.", Trait.ANY
+    skip_existing: bool = safety_option("--skip-existing", "Keep existing outputs.", Trait.ANY)
+    skip_if_larger: bool = safety_option(
+        "--skip-if-larger", "Write nothing larger than its source.", Trait.WRITES
     )
-    skip_if_larger: bool = declare(
-        "--skip-if-larger", "Safety", "Write nothing larger than its source.", Trait.WRITES
-    )
-    dry_run: bool = declare("--dry-run", "Safety", "Report, but write no image.", Trait.ANY)
+    dry_run: bool = safety_option("--dry-run", "Report, but write no image.", Trait.ANY)
 
     def check(self, command: Command) -> None:
-        is_stack = not command.traits & (Trait.PER_IMAGE | Trait.STREAMS)
-        if is_stack and self.out_dir is None and not self.dry_run:
+        """Raises `OptionError` for a missing or unusable destination."""
+        if command.is_stack and self.out_dir is None and not self.dry_run:
             raise OptionError(f"{command.name} needs --out-dir for its reconstructions")
         if self.copy_skipped and self.out_dir is None:
             raise OptionError("--copy-skipped needs --out-dir")
@@ -89,7 +77,7 @@ class Placement:
             raise OptionError(f"-o must be a file, not {self.output!r}; a folder takes --out-dir")
 
     def with_output_format(self, options: Options) -> Options:
-        """The options with the format that the extension of `output` names."""
+        """Returns the options with the format that the extension of `output` names."""
         extension = os.path.splitext(self.output or "")[1]
         if not extension:
             return options
@@ -102,4 +90,5 @@ class Placement:
 
 
 def names_folder(path: str) -> bool:
+    """Tells whether the path is a folder, or ends in a separator as if it were one."""
     return not os.path.basename(path) or os.path.isdir(path)
