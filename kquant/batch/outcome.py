@@ -1,4 +1,4 @@
-"""What became of one input."""
+"""The record of what happened to one input of a batch."""
 
 import os
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ Cause = Literal[
     "exists",  # the output is there already
     "done",  # in place, the file has been reduced before
     "loss",  # in place, more than colours and metadata would be lost
-    "no source",  # one of our own outputs, a repeated name, or the file of --palette
+    "no source",  # one of kquant's own outputs, a repeated name, or the file of --palette
     "missing",  # no such input
     "unreadable",  # the input is damaged, forbidden, too large or no image
     "unwritable",  # the file system refuses the output
@@ -27,7 +27,7 @@ Report = dict[str, Any]
 
 
 class FileError(KquantError):
-    """A failure of one file, with a cause for programs."""
+    """A failure of one file, with the `cause` that its outcome will report."""
 
     def __init__(self, message: str, cause: Cause = "error") -> None:
         super().__init__(message)
@@ -36,21 +36,30 @@ class FileError(KquantError):
 
 @dataclass(frozen=True)
 class Outcome:
+    """What happened to one input of a batch.
+
+    `status` is "written", "unchanged", "ok" (there was nothing to write), "skipped" or "failed". A
+    skip or a failure has a `reason` for people and a `cause` for programs. `was_copied` marks a
+    skip whose `output` is a copy of the source. `figures` are the result's JSON fields, and are
+    empty if no image was made. `data` holds the image if the output is "-", for stdout.
+    """
+
     input: str
     status: Status
     reason: str | None = None
     output: str | None = None
-    figures: Report = field(default_factory=dict)  # empty where no image was made
+    figures: Report = field(default_factory=dict)
     input_bytes: int | None = None
     output_bytes: int | None = None
-    data: bytes | None = field(default=None, repr=False)  # what the output "-" is to carry
-    extras: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    cause: Cause | None = None  # of a skip or a failure, for programs; `reason` is for people
-    was_copied: bool = False  # it was skipped, and `output` is a copy of the source
-    rejected: bytes | None = field(default=None, repr=False)  # a result too large, until delivery
+    data: bytes | None = field(default=None, repr=False)
+    extras: Mapping[str, Any] = field(default_factory=dict, repr=False)  # made by `Job.extras`
+    cause: Cause | None = None
+    was_copied: bool = False
+    # A result that was skipped for its size, which the writer compares with an older output.
+    rejected: bytes | None = field(default=None, repr=False)
 
     def report(self) -> Report:
-        """The object that `--json` prints."""
+        """Returns the object that `--json` prints."""
         before, after = self.input_bytes, self.output_bytes
         ratio = round(before / after, 2) if before and after else None
         return {
@@ -72,11 +81,11 @@ def failure(source: str, error: BaseException) -> Outcome:
         cause = error.cause
     elif isinstance(error, SourceError):
         cause = "unreadable" if source == "-" or os.path.exists(source) else "missing"
-    return Outcome(source, "failed", cause_of(error), cause=cause)
+    return Outcome(source, "failed", message_of(error), cause=cause)
 
 
-def cause_of(error: BaseException) -> str:
-    """One line for the user, without the file's name."""
+def message_of(error: BaseException) -> str:
+    """Returns the error as one line for the user, without the file's name."""
     if isinstance(error, MemoryError):
         return "not enough memory"
     if isinstance(error, OSError) and error.strerror:

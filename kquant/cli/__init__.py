@@ -1,1 +1,1 @@
-"""Options in; tables, JSON, pictures and exit codes out."""
+"""The programs `kquant` and `kquant-pngquant`: their arguments, reports and exit codes."""

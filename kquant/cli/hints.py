@@ -6,39 +6,33 @@ from collections.abc import Sequence
 
 from kquant.options.commands import COMMANDS, QUANTIZE
 
-_FOR_PNGQUANT_FLAG = {
-    flag: advice
-    for flags, advice in {
-        "--speed -s": "use --effort fast, default or max",
-        "--ext": "use --suffix TEXT, or --in-place for --ext .png",
-        "--strip": "leave it out, as metadata is always stripped",
-        "--nofs --ordered": "use --dither none",
-        "--floyd": "use --dither floyd, or --dither-strength",
-        "--posterize": "use --color-depth, such as 444",
-        "--colors": "use -k",
-        "--map": "use --palette",
-        "-Q": "use --quality, whose scale is SSIMULACRA2",
-        "--verbose -v": "leave it out, as the report is on by default",
-        "--no-force --iebug --transbug": "leave it out",
-    }.items()
-    for flag in flags.split()
+_PNGQUANT_FLAGS = {
+    "--speed -s": "use --effort fast, default or max",
+    "--ext": "use --suffix TEXT, or --in-place for --ext .png",
+    "--strip": "leave it out, as metadata is always stripped",
+    "--nofs --ordered": "use --dither none",
+    "--floyd": "use --dither floyd, or --dither-strength",
+    "--posterize": "use --color-depth, such as 444",
+    "--colors": "use -k",
+    "--map": "use --palette",
+    "-Q": "use --quality, whose scale is SSIMULACRA2",
+    "--verbose -v": "leave it out, as the report is on by default",
+    "--no-force --iebug --transbug": "leave it out",
 }
 
 
 def better_message(message: str, arguments: Sequence[str]) -> str | None:
     """Returns advice to give in place of Typer's `message` on these arguments, if there is any."""
     unknown = re.match(r"No such option\W+?(-[\w-]+)", message)
-    if unknown and (advice := _FOR_PNGQUANT_FLAG.get(flag := unknown[1])):
-        return f"{flag} is pngquant's: {advice}; or run kquant-pngquant, which takes its flags"
-    return None if arguments[0] in COMMANDS else _for_missing_command(arguments)
-
-
-def _for_missing_command(arguments: Sequence[str]) -> str | None:
-    """Returns None where the first word may be a misspelt command."""
+    for flags, advice in _PNGQUANT_FLAGS.items():
+        if unknown and (flag := unknown[1]) in flags.split():
+            return f"{flag} is pngquant's: {advice}; or run kquant-pngquant, which takes its flags"
     first = arguments[0]
+    if first in COMMANDS:
+        return None
     if first.isdecimal():
         return f"give a command first, and the colours with -k: kquant {QUANTIZE.name} -k {first}"
     if first.startswith("-") or os.path.splitext(first)[1] or os.path.exists(first):
         rest = " ..." if len(arguments) > 1 else ""
         return f"give a command first, as in: kquant {QUANTIZE.name} {first}{rest}"
-    return None
+    return None  # it may be a misspelt command, for which Typer suggests the right one

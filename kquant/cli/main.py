@@ -16,19 +16,19 @@ def main() -> NoReturn:
 
 
 def run(arguments: Sequence[str]) -> int:
-    return process.exit_code_of(partial(_carry_out, arguments), "kquant", _code_for)
+    """Runs a command line in this process, and returns its exit code."""
+    return process.exit_code_of(partial(_run, arguments), "kquant", _code_for)
 
 
 def _code_for(error: Exception) -> int:
     return _USAGE if isinstance(error, OptionError) else _FAILED
 
 
-def _carry_out(arguments: Sequence[str]) -> int:
+def _run(arguments: Sequence[str]) -> int:
     from kquant.cli.execute import execute  # NumPy must load after the process is set up
     from kquant.cli.parser import parse
 
     if (request := parse(arguments)) is None:
         return 0
-    process.resume_collecting()
     inputs = process.with_wildcards_expanded(request.inputs)
     return 0 if execute(request.command, inputs, request.values) else _FAILED

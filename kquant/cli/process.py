@@ -1,6 +1,5 @@
-"""What both programs do as a process: how it starts, and how it ends."""
+"""Start-up, signals, streams and exit codes, which the two programs share."""
 
-import gc
 import glob
 import os
 import signal
@@ -11,34 +10,36 @@ from io import TextIOWrapper
 from typing import NoReturn
 
 from kquant.errors import KquantError
-from kquant.text import complain
+from kquant.text import print_error
 
 _SIGNALLED = 128
 _SIGPIPE = 13  # Windows has no such signal, but scripts get the same exit code there
-# After each compiled loop, a thread would otherwise wait 5 ms for the interpreter.
+# After each compiled loop, a thread would otherwise wait 5 ms to get the GIL back.
 _SWITCH_SECONDS = 0.0002
 
 
 def run_and_exit(run: Callable[[Sequence[str]], int]) -> NoReturn:
     """Sets the process up, calls `run` with the arguments, and exits with the code it returns."""
-    # BLAS would start a thread a core as NumPy loads. The one command that gains asks for them.
+    # BLAS would start a thread for each core as NumPy loads. Only pca-stack gains, and it asks.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
     sys.setswitchinterval(_SWITCH_SECONDS)
-    gc.disable()  # imports make much that lives on, and no garbage
     signal.signal(signal.SIGTERM, _terminate)
     _prepare_streams()
     code = run(sys.argv[1:])
     with suppress(OSError):
         sys.stdout.flush()
-    # Everything is written. Taking the interpreter apart would only add to each call's time.
+    # A normal exit would flush again, and print a traceback if the pipe's reader has left.
     os._exit(code)
 
 
 def exit_code_of(
     work: Callable[[], int], program: str, code_for: Callable[[Exception], int]
 ) -> int:
-    """That of the work, of the error that it ends in, or of what ended it from outside."""
+    """Calls `work` for its exit code. An error is printed instead, and `code_for` gives its code.
+
+    A signal gives 128 plus its number, as in a shell.
+    """
     try:
         return work()
     except KeyboardInterrupt:
@@ -48,38 +49,35 @@ def exit_code_of(
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         return _SIGNALLED + _SIGPIPE
     except (KquantError, OSError) as error:
-        complain(str(error), program)
+        print_error(str(error), program)
         return code_for(error)
 
 
-def resume_collecting() -> None:
-    """Once the imports are done."""
-    if not gc.isenabled():
-        gc.freeze()  # also keeps forked workers from copying these pages
-        gc.enable()
-
-
 def check_stdout_is_open() -> None:
-    """A report may go unread, but an image must not vanish."""
+    """Raises if stdout was closed at start-up, so that an image cannot be lost silently."""
     if sys.__stdout__ is None:
         raise KquantError("stdout is closed; name a file with -o")
 
 
+def write_stdout(data: bytes | None) -> None:
+    if data is not None:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+
+
 def with_wildcards_expanded(names: Iterable[str]) -> list[str]:
-    """The shells of Windows leave `*` and `?` to the program. No file name there holds either."""
-    if sys.platform != "win32":
-        return list(names)
+    """Expands `*` and `?` on Windows, whose shells leave that to the program."""
     return [match for name in names for match in _matches(name) or [name]]
 
 
 def _matches(name: str) -> list[str]:
-    if "*" not in name and "?" not in name:
+    if sys.platform != "win32" or ("*" not in name and "?" not in name):
         return []
     return sorted(glob.glob(name.replace("[", "[[]")))
 
 
 def _prepare_streams() -> None:
-    # Each takes the number of a closed descriptor, which an output file might get otherwise.
+    # The null device fills each closed descriptor, whose number an output file could else get.
     if sys.stdin is None:
         os.open(os.devnull, os.O_RDONLY)
     for name in ("stdout", "stderr"):
@@ -91,7 +89,7 @@ def _prepare_streams() -> None:
 
 
 class _Terminated(BaseException):
-    """Unwinds like Ctrl-C, so that no temporary file stays."""
+    """Raised on SIGTERM. It unwinds the stack as Ctrl-C does, so that no temporary file stays."""
 
 
 def _terminate(number: int, frame: object) -> NoReturn:

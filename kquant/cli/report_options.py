@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from kquant.options.commands import Trait
-from kquant.options.declaration import report_option
+from kquant.options.declaration import declared_in, report_option
 
 
 @dataclass(frozen=True)
@@ -17,3 +17,10 @@ class ReportOptions:
     palette_out: str | None = report_option(
         "--palette-out FILE", "Save the palette, in the format of the extension.", Trait.PER_IMAGE
     )
+
+    @property
+    def side_files(self) -> dict[str, str]:
+        """The paths of the files that are to describe the run, by their flag."""
+        options = declared_in(ReportOptions).items()
+        paths = {option.flag: getattr(self, name) for name, option in options if option.metavar}
+        return {flag: path for flag, path in paths.items() if path is not None}

@@ -16,7 +16,7 @@ from kquant.engine.palette.k_curve import Curve
 from kquant.engine.pca.basis import pca
 from kquant.engine.sampling import sample_pixels
 
-# Without a fixed salt no two SVG files would be alike, and no rerun `unchanged`.
+# A fixed salt makes SVG files reproducible, so that a rerun finds its plot unchanged.
 _STYLE = {
     "svg.hashsalt": "kquant",
     "axes.spines.top": False,
@@ -29,7 +29,7 @@ _STYLE = {
 }
 _BLUE, _RED, _GREY, _INK = "#3f76b5", "#d1342f", "#b9c0c9", "#1c2430"
 # Darker than paper, so that white pixels show.
-_CLOUD_GROUND = "#eceef1"
+_SCATTER_BACKGROUND = "#eceef1"
 # Around dark marks, which would vanish among dark points.
 _HALO = [withStroke(linewidth=3, foreground="white")]
 _SPACE_NAMES = {"oklab": "Oklab", "rgb": "RGB"}
@@ -40,9 +40,7 @@ _VARIANCE_NOTE = (
 )
 _MOST_DOTS = 6000
 _MOST_LABELLED_BARS = 8
-
-
-# With a date, no two files would be alike either.
+# A date or a version would also make the files differ.
 _METADATA: dict[str, dict[str, None]] = {
     ".png": {"Software": None},
     ".svg": {"Date": None, "Creator": None},
@@ -78,7 +76,7 @@ def elbow(result: Curve) -> Figure:
     if result.knee.is_clear or not inertias[0]:
         heights = _log_log_curve(left, ks, inertias, ticks)
     else:
-        heights = _sagging_curve(left, ks, inertias, result.knee.k)
+        heights = _linear_curve(left, ks, inertias, result.knee.k)
     _ring(left, result.knee.k, heights[ks.index(result.knee.k)], knee)
     left.set_xlabel("colours, k")
     left.grid()
@@ -102,7 +100,7 @@ def elbow(result: Curve) -> Figure:
 
 
 def _log_log_curve(axes: Axes, ks: list[int], inertias: Doubles, ticks: list[int]) -> Doubles:
-    """The axes on which `find_knee` looks for a sudden change of slope."""
+    """Plots inertia on the log-log axes where a clear knee shows. Returns the plotted heights."""
     axes.plot(ks, inertias, "o-", color=_BLUE, markersize=4)
     axes.set_xscale("log", base=2)
     if inertias.all():
@@ -116,8 +114,8 @@ def _log_log_curve(axes: Axes, ks: list[int], inertias: Doubles, ticks: list[int
     return inertias
 
 
-def _sagging_curve(axes: Axes, ks: list[int], inertias: Doubles, knee: int) -> Doubles:
-    """The axes on which `find_knee` chooses where no knee is clear."""
+def _linear_curve(axes: Axes, ks: list[int], inertias: Doubles, knee: int) -> Doubles:
+    """Plots the RMS error and the chord by which an unclear knee is chosen. Returns the errors."""
     errors: Doubles = np.sqrt(inertias / inertias[0])
     ends = [ks[0], ks[-1]], errors[[0, -1]]
     axes.plot(ks, errors, "o-", color=_BLUE, markersize=4)
@@ -173,7 +171,7 @@ def clustering(fit: PaletteFit, space: str) -> Figure:
     figure.supxlabel(_VARIANCE_NOTE.format(space=_SPACE_NAMES[space]), x=0.01, ha="left", size=9)
     history = fit.clustering.history
     centers = np.array([step.centers for step in history])
-    paths = _cloud(left, fit.points.astype(np.float64), fit.colors, centers)
+    paths = _scatter_colors(left, fit.points.astype(np.float64), fit.colors, centers)
     size = _marker_area(paths.shape[1])
     tracks = list(paths.swapaxes(0, 1))
     left.add_collection(LineCollection(tracks, colors=_INK, linewidths=1.2, path_effects=_HALO))
@@ -197,7 +195,9 @@ def palette_use(pixels: Bytes, palette: Bytes, shares: Doubles) -> Figure:
     figure, left, right = _two_panels()
     colors = sample_pixels(pixels, _MOST_DOTS, 0)
     colors = colors if len(colors) else palette
-    places = _cloud(left, colors[:, :3].astype(np.float64), colors, palette[:, :3].astype(float))
+    places = _scatter_colors(
+        left, colors[:, :3].astype(np.float64), colors, palette[:, :3].astype(float)
+    )
     size = _marker_area(len(palette))
     left.scatter(*_xy(places), s=size, c=palette / 255, edgecolors=_INK, path_effects=_HALO)
     left.set_title("Sampled colours and the palette; no k-means was needed")
@@ -210,16 +210,16 @@ def palette_use(pixels: Bytes, palette: Bytes, shares: Doubles) -> Figure:
     return figure
 
 
-def _cloud(axes: Axes, points: Doubles, colors: Bytes, others: Doubles) -> Doubles:
-    """Draw `points` in their first two principal axes, and give `others` in the same axes."""
-    # Two axes take two rows, and repeating every row moves neither.
+def _scatter_colors(axes: Axes, points: Doubles, colors: Bytes, others: Doubles) -> Doubles:
+    """Plots `points` along their first two principal axes, and returns `others` on those axes."""
+    # Two components need at least two rows. Repeating every row does not change them.
     basis = pca(np.tile(points, (2, 1)), 2)
     shown = np.random.default_rng(0).permutation(len(points))[:_MOST_DOTS]
     dots = basis.project(points[shown])
     axes.scatter(*_xy(dots), s=9, c=colors[shown] / 255, linewidths=0, rasterized=True)
     first, second = basis.explained_variance_ratio
     axes.set(xlabel=f"first axis, {first:.1%} of the variance", ylabel=f"second axis, {second:.1%}")
-    axes.set_facecolor(_CLOUD_GROUND)
+    axes.set_facecolor(_SCATTER_BACKGROUND)
     # Greys lie on a line, whose rounding noise must not be stretched to fill the height.
     least_reach = 0.05 * np.ptp(dots[:, 0])
     axes.update_datalim([(0, -least_reach), (0, least_reach)])

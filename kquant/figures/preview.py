@@ -45,7 +45,7 @@ def comparison(
     ]
     if size[0] < source.width or size[1] < source.height:
         # Scaling down averages dither and banding away, so show some true pixels as well.
-        box = views.telling_detail(pixels, image, (size[0], _DETAIL_HEIGHT))
+        box = views.most_changed_region(pixels, image, (size[0], _DETAIL_HEIGHT))
         for name, each in (("Original", pixels), ("Result", image)):
             label = note(f"{name} at 1:1, from ({box[0]}, {box[1]})")
             panels.append(column([label, framed(views.cropped(each, box))], 3))
@@ -65,7 +65,7 @@ def elbow(source: Clip, image: Raster, shares: Doubles, curve: Curve, space: Col
     panels, points = [_original(source, view)], {point.k: point for point in curve.points}
     knee = "the knee" if curve.knee.is_clear else "chosen; no clear knee"
     about = "about " if curve.is_estimated else ""
-    for k in _telling_ks(sorted(points), curve.knee.k):
+    for k in _ks_to_show(sorted(points), curve.knee.k):
         point, heading = points[k], f"k = {k} ({knee})" if k == curve.knee.k else f"k = {k}"
         details = f"{fidelity(point.psnr)}, {about}{point.bytes:,} bytes, undithered"
         mapped = Image.fromarray(to_rgba(remap_plainly(pixels, point.palette, space)))
@@ -77,8 +77,8 @@ def elbow(source: Clip, image: Raster, shares: Doubles, curve: Curve, space: Col
     return as_png(column([sheet, *legends]), source.metadata.icc_profile)
 
 
-def _telling_ks(ks: list[int], knee: int) -> list[int]:
-    """The knee, and the values nearest to doublings and halvings of it."""
+def _ks_to_show(ks: list[int], knee: int) -> list[int]:
+    """Returns the knee, and the values of `ks` nearest to its doublings and halvings."""
     chosen = {knee}
     for k in [min(ks, key=lambda k: abs(k - knee * by)) for by in (0.5, 2, 0.25, 8, 4)] + ks:
         if len(chosen) < _ELBOW_STEPS and (k > 1 or len(ks) <= _ELBOW_STEPS):
@@ -87,7 +87,7 @@ def _telling_ks(ks: list[int], knee: int) -> list[int]:
 
 
 def _arrangement(source: Clip, room: views.Size, columns: int) -> tuple[int, views.Size]:
-    """How many panels go in a row, and their size."""
+    """Returns how many panels go in a row, and their size, given the `room` for each."""
     size = source.width, source.height
     if size[0] > _PANORAMA_ASPECT * size[1]:
         room, columns = (room[0] * columns, room[1]), 1
@@ -130,6 +130,7 @@ def _swatches(palette: Bytes, shares: Doubles, width: int) -> Image.Image:
 
 
 def _axis_ramps(basis: Basis, kept: int, width: int) -> Image.Image:
+    """Draws a gradient along each principal axis of the colours, labelled with its variance."""
     ramps = []
     for number, axis in enumerate(basis.components, 1):
         colors = with_alpha(to_levels(np.outer(np.linspace(-1, 1, 256), axis * 200) + 128), OPAQUE)
@@ -140,7 +141,7 @@ def _axis_ramps(basis: Basis, kept: int, width: int) -> Image.Image:
 
 
 def _strip(colors: Bytes, width: int, height: int) -> Image.Image:
-    """Equal bands of the RGBA `colors`; `width` includes the frame."""
+    """Draws the RGBA `colors` as equal bands. `width` includes the frame."""
     return framed(
         Image.fromarray(colors[None]).resize((width - 2, height), Image.Resampling.NEAREST)
     )

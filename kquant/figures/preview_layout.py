@@ -24,7 +24,7 @@ def note(text: str) -> Image.Image:
 
 
 def framed(image: Image.Image) -> Image.Image:
-    """An RGBA image over a checkerboard, with a rule that parts a white image from the paper."""
+    """Puts an RGBA image on a checkerboard, inside a thin line that sets it off from the page."""
     y, x = np.ogrid[: image.height, : image.width]
     is_dark = (x // _CHECKER_SIDE + y // _CHECKER_SIDE) % 2
     board = Image.fromarray(np.where(is_dark, 204, 240).astype(np.uint8)).convert("RGBA")
@@ -42,7 +42,7 @@ def padded(piece: Image.Image, margin: int, color: str = _PAPER) -> Image.Image:
 
 
 def grid(pieces: Sequence[Image.Image], columns: int, gap: int = GAP) -> Image.Image:
-    """Row by row. Each column is as wide, and each row as high, as its largest piece."""
+    """Lays pieces out row by row. Each column and row is as large as its largest piece."""
     rows = [pieces[start : start + columns] for start in range(0, len(pieces), columns)]
     widths = [max(piece.width for piece in pieces[i::columns]) for i in range(len(rows[0]))]
     heights = [max(piece.height for piece in row) for row in rows]

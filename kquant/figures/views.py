@@ -8,8 +8,8 @@ from PIL import Image
 from kquant.engine.images import Bytes, Raster, to_rgba
 from kquant.runtime.bands import chunks
 
-Size = tuple[int, int]
-Corners = tuple[int, int, int, int]
+Size = tuple[int, int]  # width and height
+Corners = tuple[int, int, int, int]  # left, top, right and bottom
 
 _BAND_PIXELS = 1 << 20
 _DETAIL_GRID = 5
@@ -21,14 +21,14 @@ def size_of(image: Raster) -> Size:
 
 
 def fitted(size: Size, room: Size) -> Size:
-    """The largest size within `room`. Enlarging is by a whole factor, to keep pixels square."""
+    """Scales `size` to fit in `room`. It enlarges only by whole factors, to keep pixels square."""
     scale = min(room[0] / size[0], room[1] / size[1])
     scale = int(scale) or scale
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
 def scaled(image: Raster, size: Size) -> Image.Image:
-    """The image as RGBA at `size`, without a copy of it at full size."""
+    """Returns the image as RGBA at `size`. To shrink it, it converts one band at a time."""
     width, height = size_of(image)
     if size[0] >= width and size[1] >= height:
         return cropped(image, (0, 0, width, height)).resize(size, Image.Resampling.NEAREST)
@@ -45,8 +45,8 @@ def cropped(image: Raster, box: Corners) -> Image.Image:
     return Image.fromarray(_pixels(image, box))
 
 
-def telling_detail(source: Bytes, result: Raster, room: Size) -> Corners:
-    """Where the change shows most: a large error, with little texture to hide in."""
+def most_changed_region(source: Bytes, result: Raster, room: Size) -> Corners:
+    """Returns the box of size `room` that has the most error for the texture that could hide it."""
     width, height = size_of(source)
     wide, high = min(room[0], width), min(room[1], height)
     lefts = np.unique(np.linspace(0, width - wide, _DETAIL_GRID, dtype=int)).tolist()

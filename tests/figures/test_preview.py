@@ -41,7 +41,7 @@ def test_the_original_the_result_and_the_palette_are_shown_exactly():
 
 def test_a_scaled_image_comes_with_true_pixels():
     result = kquant.quantize(photo_like(400, 900), k=6)
-    left, top, right, bottom = views.telling_detail(
+    left, top, right, bottom = views.most_changed_region(
         result.source.first.pixels, result.image, (768, 256)
     )
     assert holds(decoded(result.preview()), decoded(result.data)[top:bottom, left:right])
@@ -94,4 +94,4 @@ def test_the_detail_is_where_the_change_is():
     source = np.full((200, 300, 4), 255, np.uint8)
     result = source.copy()
     result[170:, 260:, 0] = 200
-    assert views.telling_detail(source, result, (50, 40)) == (250, 160, 300, 200)
+    assert views.most_changed_region(source, result, (50, 40)) == (250, 160, 300, 200)

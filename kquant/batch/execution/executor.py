@@ -1,4 +1,4 @@
-"""An executor that the caller brings, such as Dask's, as a batch's workers."""
+"""Runs a batch's calls on an executor that the caller supplies, such as Dask's."""
 
 from concurrent.futures import Executor, Future
 from queue import SimpleQueue
@@ -18,7 +18,7 @@ class ExecutorWorkers:
     def start(self, key: int, call: Call) -> None:
         try:
             future = self._executor.submit(call)
-        except Exception as error:  # it is broken or shut down, which each kind says its own way
+        except Exception as error:  # each kind of executor has its own error for being shut down
             future = Future()
             future.set_exception(error)
         self._futures[key] = future

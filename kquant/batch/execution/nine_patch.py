@@ -11,7 +11,6 @@ from kquant.errors import KquantError
 from kquant.formats.clip import Clip
 from kquant.operations.pipeline.result import Result
 from kquant.options import Options
-from kquant.options.commands import Trait
 from kquant.options.values import Pin
 from kquant.types import Color
 
@@ -19,7 +18,7 @@ _MOST_BORDER_COLORS = 4  # clear or white, black, and red for the optical bounds
 
 
 def border_colors(name: str, clip: Clip) -> tuple[Color, ...]:
-    """Empty unless the file is a nine-patch."""
+    """Returns the colours of a nine-patch's border, or none if the file is not a nine-patch."""
     if not is_nine_patch(name):
         return ()
     colors = first_colors(_border(clip.first.pixels), _MOST_BORDER_COLORS + 1).tolist()
@@ -29,7 +28,8 @@ def border_colors(name: str, clip: Clip) -> tuple[Color, ...]:
 
 
 def with_pins(options: Options, colors: tuple[Color, ...]) -> Options:
-    if not colors or options.palette is not None or Trait.REDUCES not in options.command.traits:
+    """Returns the options with these colours pinned, unless the palette is fixed."""
+    if not colors or options.palette is not None:
         return options
     pinned = {pin.color for pin in options.pin}
     pins = (*options.pin, *(Pin(color) for color in colors if color not in pinned))
@@ -39,6 +39,7 @@ def with_pins(options: Options, colors: tuple[Color, ...]) -> Options:
 
 
 def check_border(clip: Clip, result: Result) -> None:
+    """Raises `KquantError` unless the result has exactly the border of its source."""
     if (
         result.source.original_size
         or result.options.color_key

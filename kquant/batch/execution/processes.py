@@ -15,15 +15,17 @@ from kquant.errors import KquantError
 
 # A fork starts with every module loaded. Outside Linux, system libraries do not survive one.
 _CONTEXT: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-_MOST_WORKERS = 60 if sys.platform == "win32" else sys.maxsize  # Windows waits on few handles
+_MOST_WORKERS = 60 if sys.platform == "win32" else sys.maxsize  # Windows' limit on handles
 
 
 def may_have_children() -> bool:
-    """The workers of `multiprocessing.Pool` and of Dask may not."""
+    """Tells whether this process may start others. Workers of a `Pool` or of Dask may not."""
     return not multiprocessing.current_process().daemon
 
 
 class Processes:
+    """Runs each call in one of up to `slots` processes, which start when they are first needed."""
+
     def __init__(self, slots: int) -> None:
         self.slots = min(slots, _MOST_WORKERS)
         self._processes: dict[Connection, Any] = {}
@@ -55,7 +57,7 @@ class Processes:
         ends: tuple[Connection, Connection] = _CONTEXT.Pipe()
         pipe, far_end = ends
         process = _CONTEXT.Process(target=_serve, args=(far_end,), daemon=True)
-        # Ctrl-C waits until the worker is listed, and never reaches the worker: we end it.
+        # Ctrl-C is deferred until the worker is listed, so that `close` can kill it.
         with far_end, _interrupts_held():
             process.start()
             self._processes[pipe] = process
@@ -89,6 +91,7 @@ def _describe_death(code: int) -> str:
 
 
 def _serve(pipe: Connection) -> None:
+    """The main loop of a worker: it receives a call, and sends back its value or its error."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()

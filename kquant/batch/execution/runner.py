@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Generator
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from kquant.batch.execution.places import EXECUTOR_SLOTS, call_once, workers_for
-from kquant.batch.execution.schedule import Schedule
-from kquant.batch.execution.work import Job, palette_for_all
-from kquant.batch.outcome import Outcome, cause_of
+from kquant.batch.execution.dispatch import call_once
+from kquant.batch.execution.schedule import run_tasks
+from kquant.batch.execution.stack import run_stack
+from kquant.batch.execution.work import Job, shared_palette_of
+from kquant.batch.outcome import Outcome, message_of
 from kquant.batch.output.writer import Writer
 from kquant.batch.planning.plan import Plan
-from kquant.runtime.memory import available_memory
-from kquant.runtime.threads import available_cores
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -24,36 +21,23 @@ if TYPE_CHECKING:
 
 def run_plan(
     plan: Plan, job: Job, writer: Writer, executor: Executor | None = None
-) -> Generator[Outcome, None, None]:
-    """One outcome for each input, in order. Closing the generator abandons the rest."""
-    if plan.is_stack:
-        from kquant.batch.execution.stack import run_stack
+) -> Generator[Outcome]:
+    """Does the work, writes the outputs, and yields an outcome for each input, in order.
 
-        writer.existing.settle_kept()
-        yield from run_stack(plan, job, writer, executor)
-        return
+    A stack yields its failures and then one summary. Closing the generator abandons the rest.
+    """
     if job.options.shared_palette and any(not task.verdict for task in plan.tasks):
+        # Files under --skip-existing count too, so that a resumed run finds the same palette.
+        tasks = [task for task in plan.tasks if task.header]
         try:
-            job = _with_shared_palette(plan, job, executor)
-            writer.existing.shared_palette = job.options.palette
+            palette = call_once(tasks, executor, partial(shared_palette_of, job, tasks))
+            job = replace(job, options=replace(job.options, palette=palette))
+            writer.existing.shared_palette = palette
         except Exception as error:
             for task in plan.tasks:
-                task.settle("failed", f"no shared palette: {cause_of(error)}", "error")
-    writer.existing.settle_kept()
-
-    count = sum(not task.verdict for task in plan.tasks)
-    if executor is None:
-        cores = job.options.jobs or available_cores()
-        memory = available_memory() if count > 1 else sys.maxsize
+                task.settle("failed", f"no shared palette: {message_of(error)}", "error")
+    writer.existing.skip_kept_outputs()
+    if plan.command.is_stack:
+        yield from run_stack(plan, job, writer, executor)
     else:
-        # The executor decides how many run at once, and -j gives the threads of each.
-        cores, memory = (job.options.jobs or 1) * EXECUTOR_SLOTS, sys.maxsize
-    with closing(workers_for(plan, executor, min(cores, count), count > 1)) as workers:
-        yield from Schedule(job, plan.tasks, workers, cores, memory).outcomes(writer.deliver)
-
-
-def _with_shared_palette(plan: Plan, job: Job, executor: Executor | None) -> Job:
-    # Files under --skip-existing count too, so that a resumed run finds the same palette.
-    tasks = [task for task in plan.tasks if task.header]
-    palette = call_once(plan, executor, partial(palette_for_all, job, tasks))
-    return replace(job, options=replace(job.options, palette=palette))
+        yield from run_tasks(plan.tasks, job, writer, executor)

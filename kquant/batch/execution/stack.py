@@ -1,108 +1,105 @@
-"""`pca-stack`, whose inputs make one result between them."""
+"""Runs `pca-stack`, which computes one result from all inputs and writes an image for each."""
+
+from __future__ import annotations
 
 import os
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
-from kquant.batch.execution.places import call_once, workers_for
-from kquant.batch.execution.work import Job, offer, settled
-from kquant.batch.execution.workers import as_finished
+from kquant.batch.execution.dispatch import call_once
+from kquant.batch.execution.schedule import run_tasks
+from kquant.batch.execution.work import Job, process_all, with_output
 from kquant.batch.outcome import Outcome, Status, failure
 from kquant.batch.output.writer import Writer
 from kquant.batch.planning.plan import Plan
-from kquant.batch.planning.task import Task
+from kquant.batch.planning.task import Task, Verdict
 from kquant.engine.images import Bytes
 from kquant.errors import KquantError
 from kquant.formats.clip import Clip
-from kquant.formats.registry import OutputFormat
 from kquant.operations.pca_stack import StackMember, check_stack, pca_stack
-from kquant.runtime.bands import chunks
-from kquant.runtime.threads import available_cores
 
-_STACK_CHUNK_PIXELS = 100_000
-_BY_PRECEDENCE: tuple[Status, ...] = ("written", "unchanged", "ok", "skipped")
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
-
-class Rebuilt(NamedTuple):
-    """One image of the stack, still to be encoded."""
-
-    outcome: Outcome
-    output: str
-    format: OutputFormat
-    member: StackMember
-    colors: Bytes
+# The stack has the first of these that any of its files has.
+_STATUSES: tuple[Status, ...] = ("written", "unchanged", "ok", "skipped", "failed")
 
 
-def process_stack(
-    job: Job, tasks: Sequence[Task], name: str
-) -> tuple[Outcome, list[Outcome], list[Rebuilt]]:
-    """The outcome of the whole, those of files with nothing to write, and the other files."""
+def run_stack(plan: Plan, job: Job, writer: Writer, executor: Executor | None) -> Iterator[Outcome]:
+    """Computes the stack on one worker, encodes its images on all, and yields their summary."""
+    members = [task for task in plan.tasks if _is_member(task)]
+    files = process_all(job, [task for task in plan.tasks if not _is_member(task)])
+    if not members:
+        yield from files
+        return
+    name = _short_name(plan.root or members[0].source)
+    try:
+        whole, tasks = call_once(members, executor, partial(_fit_stack, job, members, name))
+    except Exception as error:
+        whole = failure(name, error)
+    else:
+        files += run_tasks(tasks, job, writer, executor)
+    yield from _summarise(whole, files)
+
+
+def _is_member(task: Task) -> bool:
+    # A skipped file takes part too, so that a resumed run finds the same components.
+    return task.header is not None and (not task.verdict or task.verdict.status == "skipped")
+
+
+def _fit_stack(job: Job, tasks: list[Task], name: str) -> tuple[Outcome, list[Task]]:
+    """Runs the PCA. Returns its outcome, and the tasks, whose work is to encode their images."""
     check_stack([(task.source, task.header) for task in tasks if task.header], job.options)
     clips: deque[Clip] = deque()
-    members, files = [], []
+    loaded = []
     for task in tasks:
         try:
             clips.append(job.load(task))
-            members.append((task, clips[-1].file_size))
+            loaded.append((task, clips[-1].file_size))
         except KquantError as error:
-            files.append(failure(task.source, error))
-    if not members:
-        return Outcome(name, "failed", "no image could be read", cause="unreadable"), files, []
+            failed = failure(task.source, error)
+            task.verdict = Verdict("failed", failed.reason, failed.cause)
+    if not loaded:
+        return Outcome(name, "failed", "no image could be read", cause="unreadable"), tasks
 
-    # Each clip is let go as soon as the stack has taken its pixels.
-    handed_over = (clips.popleft() for _ in members)
-    result = pca_stack(handed_over, [task.source for task, _ in members], job.options)
-    rebuilt = []
-    for index, (task, size) in enumerate(members):
-        outcome = settled(task) if task.verdict else Outcome(task.source, "ok", input_bytes=size)
+    # Each clip is freed as soon as the stack has copied its pixels.
+    handed_over = (clips.popleft() for _ in loaded)
+    result = pca_stack(handed_over, [task.source for task, _ in loaded], job.options)
+    for index, (task, size) in enumerate(loaded):
         if task.output and not task.verdict:
-            member, colors = result.members[index], result.reconstructions[index]
-            rebuilt.append(Rebuilt(outcome, task.output, task.format, member, colors))
+            task.work = partial(_encode, result.members[index], result.reconstructions[index], size)
         else:
-            files.append(outcome)
+            task.verdict = task.verdict or Verdict("ok")
     extras = {extra: make(result) for extra, make in job.extras.items()}
-    whole = Outcome(name, "ok", None, job.placement.out_dir, result.report(), extras=extras)
-    return whole, files, rebuilt
+    return Outcome(name, "ok", None, job.placement.out_dir, result.report(), extras=extras), tasks
 
 
-def encode_all(job: Job, images: Sequence[Rebuilt]) -> list[Outcome]:
-    options = replace(job.options, jobs=1)
-    return [
-        offer(outcome, output, member.encode(colors, format, options), job.placement)
-        for outcome, output, format, member, colors in images
-    ]
+def _encode(member: StackMember, colors: Bytes, size: int | None, job: Job, task: Task) -> Outcome:
+    data = member.encode(colors, task.format, job.options)
+    outcome = Outcome(task.source, "ok", input_bytes=size)
+    return with_output(outcome, str(task.output), data, job.placement)
 
 
-def _failures(files: Sequence[Outcome]) -> Iterator[Outcome]:
-    """Another `-n` changes every output, and one message says that as well as hundreds."""
+def _summarise(whole: Outcome, files: Sequence[Outcome]) -> Iterator[Outcome]:
+    """Yields the files that failed, and then one outcome for the stack."""
+    counts = Counter(file.status for file in files)
+    status: Status = next((status for status in _STATUSES if counts[status]), "failed")
+    reasons = {"failed": "no output could be written", "skipped": "every output was skipped"}
     failed = [file for file in files if file.status == "failed"]
-    in_the_way = [file for file in failed if file.cause == "exists"]
     yield from (file for file in failed if file.cause != "exists")
-    if in_the_way and any(file.status != "failed" for file in files):
-        yield replace(in_the_way[0], reason=_reason_for_all(in_the_way))
-
-
-def _reason_for_all(in_the_way: Sequence[Outcome]) -> str:
-    others = len(in_the_way) - 1
-    return f"{in_the_way[0].reason}" + (f", and {others:,} more like it" if others else "")
-
-
-def summarise(whole: Outcome, files: Sequence[Outcome]) -> Iterator[Outcome]:
-    """The files that failed, then one outcome for the stack."""
-    yield from _failures(files)
+    # Another -n changes every output, and one message says so as well as hundreds would.
+    if in_the_way := [file for file in failed if file.cause == "exists"]:
+        first, *others = in_the_way
+        more = f", and {len(others):,} more like it" if others else ""
+        reasons["failed"] = f"{first.reason}{more}"
+        if status != "failed":
+            yield replace(first, reason=reasons["failed"])
     if whole.status == "failed":
         yield whole
         return
-    counts = Counter(file.status for file in files)
-    status: Status = next((status for status in _BY_PRECEDENCE if counts[status]), "failed")
-    reasons = {"failed": "no output could be written", "skipped": "every output was skipped"}
-    if in_the_way := [file for file in files if (file.status, file.cause) == ("failed", "exists")]:
-        reasons["failed"] = _reason_for_all(in_the_way)
     kept = [file for file in files if file.status in ("written", "unchanged")]
     yield replace(
         whole,
@@ -120,35 +117,3 @@ def _short_name(path: str) -> str:
         return min(os.path.relpath(path), path, key=len)
     except ValueError:  # it lies on another drive
         return path
-
-
-def run_stack(plan: Plan, job: Job, writer: Writer, executor: Executor | None) -> Iterator[Outcome]:
-    """Computes the stack on one worker, encodes its images on all, and yields their summary."""
-    files, members = [], []
-    for task in plan.tasks:
-        if task.header and (not task.verdict or task.verdict[0] == "skipped"):
-            members.append(task)
-        else:
-            files.append(settled(task))
-    if not members:
-        yield from files
-        return
-    name = _short_name(plan.root or members[0].source)
-    try:
-        whole, unwritten, images = call_once(
-            plan, executor, partial(process_stack, job, members, name)
-        )
-    except Exception as error:
-        whole, unwritten, images = failure(name, error), [], []
-    size = max(1, _STACK_CHUNK_PIXELS // max(members[0].pixels, 1))
-    groups = [images[chunk] for chunk in chunks(len(images), size)]
-    calls = [partial(encode_all, job, group) for group in groups]
-    delivered: dict[int, list[Outcome]] = {}
-    slots = job.options.jobs or available_cores()
-    with closing(workers_for(plan, executor, slots, len(groups) > 1)) as workers:
-        for key, made in as_finished(workers, calls):
-            if isinstance(made, Exception):
-                made = [failure(one.outcome.input, made) for one in groups[key]]
-            delivered[key] = [writer.deliver(outcome) for outcome in made]
-    written = [outcome for key in sorted(delivered) for outcome in delivered[key]]
-    yield from summarise(whole, files + unwritten + written)

@@ -1,6 +1,6 @@
-"""What a batch asks of the place where its calls run, and the simplest such place."""
+"""The interface through which a batch runs its calls, and its simplest implementation."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from typing import Any, Protocol
 
 Call = Callable[[], Any]
@@ -14,10 +14,10 @@ class Workers(Protocol):
     def start(self, key: int, call: Call) -> None: ...
 
     def next_finished(self) -> tuple[int, Any]:
-        """Waits for a call to end. Gives its key, and its value or the exception it ended in."""
+        """Waits for a call to end, and returns its key with its value or its exception."""
 
     def close(self) -> None:
-        """Abandons what is under way."""
+        """Abandons the calls that are still running."""
 
 
 def value_or_error(call: Call) -> Any:
@@ -27,18 +27,9 @@ def value_or_error(call: Call) -> Any:
         return error
 
 
-def as_finished(workers: Workers, calls: Sequence[Call]) -> Iterator[tuple[int, Any]]:
-    """The position and the value or exception of each call."""
-    for key, call in enumerate(calls[: workers.slots]):
-        workers.start(key, call)
-    for key in range(workers.slots, workers.slots + len(calls)):
-        finished = workers.next_finished()
-        if key < len(calls):
-            workers.start(key, calls[key])
-        yield finished
-
-
 class ThisProcess:
+    """Runs each call in the calling process, when its result is asked for."""
+
     slots = 1
 
     def __init__(self) -> None:

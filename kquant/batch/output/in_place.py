@@ -1,7 +1,7 @@
-"""When a source may be replaced.
+"""Decides whether `--in-place` may replace a source.
 
-Only if it is still the file that was read, only by the same picture, and only once: a second run
-changes nothing.
+The source must be the file that was read, and may lose only colours and metadata. A second
+identical run must change nothing.
 """
 
 import os
@@ -10,8 +10,8 @@ import stat
 import numpy as np
 
 from kquant.batch.outcome import FileError
-from kquant.batch.planning.fingerprints import has_at_most, is_reduced
-from kquant.batch.planning.paths import version
+from kquant.batch.planning.fingerprints import has_few_colors, is_reduced
+from kquant.batch.planning.paths import file_version
 from kquant.batch.planning.task import Task
 from kquant.engine.images import pack
 from kquant.engine.palette.color_depth import snapped
@@ -24,17 +24,17 @@ from kquant.options import Options
 from kquant.options.geometry import Resize
 from kquant.types import MAX_COLORS
 
-# Measurements of up to 13 bits, stored in 16, stay below this in 8. No photo does.
+# 13-bit measurements in a 16-bit file stay below this level when cut to 8 bits. No photo does.
 _DARKEST_PEAK = 33
 
 
 def check_unchanged(task: Task) -> None:
-    if version(task.source) != task.version:
+    if file_version(task.source) != task.version:
         raise FileError("it was changed during the run", "changed")
 
 
-def reason_to_spare(path: str, clip: Clip) -> str | None:
-    """What replacing the file would destroy, beyond its colours and its metadata."""
+def reason_not_to_replace(path: str, clip: Clip) -> str | None:
+    """Returns what replacing the file would destroy beyond colours and metadata, or None."""
     status = os.stat(path)
     if not status.st_mode & stat.S_IWUSR or not os.access(path, os.W_OK):
         return "it is read-only"
@@ -51,10 +51,10 @@ def reason_to_spare(path: str, clip: Clip) -> str | None:
 
 
 def _holds_measurements(clip: Clip) -> bool:
-    """Labels, depths and heights, unlike a photo, have their content in the low bits."""
+    """Tells whether a 16-bit image looks like labels or depths, whose low bits matter."""
     if clip.is_grey or all(frame.pixels[..., :3].max() < _DARKEST_PEAK for frame in clip.frames()):
         return True
-    return has_at_most(clip, MAX_COLORS)
+    return has_few_colors(clip, MAX_COLORS)
 
 
 def _is_mostly_hidden(path: str, clip: Clip) -> bool:
@@ -71,7 +71,11 @@ def _is_mostly_hidden(path: str, clip: Clip) -> bool:
 
 
 def reason_not_to_reduce(clip: Clip, options: Options) -> str | None:
-    """A target measured against the source would take a further share on every run."""
+    """Returns why the file counts as already reduced under these options, or None.
+
+    A target that is relative to the source, such as `--quality`, would otherwise degrade the file
+    further on every run.
+    """
     limit = options.max_size
     if _is_keyed(clip, options):
         return "already has the colour key at index 0"
@@ -90,7 +94,7 @@ def reason_not_to_reduce(clip: Clip, options: Options) -> str | None:
 
 
 def _is_keyed(clip: Clip, options: Options) -> bool:
-    """A further run would take the key for a colour of the picture, and move it off index 0."""
+    """Tells whether `--color-key` is applied already. A rerun would move the key off index 0."""
     if not options.color_key or clip.has_alpha or not is_reduced(clip):
         return False
     key = as_array((options.color_key,))
@@ -100,7 +104,7 @@ def _is_keyed(clip: Clip, options: Options) -> bool:
 
 
 def reason_not_to_repack(source: Clip, result: Result) -> str | None:
-    """The same pixels in another palette order may save a few bytes, but rewrite the file."""
+    """Returns a reason to skip a result that only reorders the source's palette, or None."""
     options = result.options
     has_work = (
         options.max_size or result.source.original_size or (options.background and source.has_alpha)

@@ -1,4 +1,4 @@
-"""What a file's pixels tell about where it came from."""
+"""Tells from a file's pixels whether it is a palette version, and of which source."""
 
 import math
 from functools import cache
@@ -12,24 +12,25 @@ from kquant.formats.clip import Clip
 from kquant.formats.decode import load
 from kquant.types import MAX_COLORS
 
-_CELLS = 8  # a side of the thumbnail; each averages a dither away
-_SAMPLES = 256  # a side, at most twice this
-# As a share of the source's contrast, unrelated pictures lie 1.4 apart, and a flat grey lies 1.
+_CELLS = 8  # along each side of a thumbnail; a cell is large enough to average out the dither
+_SAMPLES = 256  # about how many pixels are read along each side
+# The RMS error as a share of the source's contrast: unrelated pictures have 1.4, flat grey has 1.
 _MOST_ERROR = 0.7
 _ROUNDING_LEVELS = 2
 _INDEXED = (("png", "P"), ("bmp", "P"), ("bmp", "1"), ("bmp", "L"))
 
 
 def is_reduced(clip: Clip, colors: int = MAX_COLORS) -> bool:
-    """Whether the file is stored as kquant would store it, in at most so many colours."""
-    # Only PNG says so itself: GIF frames may each have a palette, and WebP hides its own.
+    """Tells whether the file is stored with a palette, and has at most `colors` colours."""
+    # The colours must be counted: GIF frames may each have a palette, and WebP hides its own.
     is_indexed = (clip.format, clip.mode) in _INDEXED
     if clip.format not in ("gif", "webp") and not is_indexed:
         return False
-    return has_at_most(clip, colors)
+    return has_few_colors(clip, colors)
 
 
-def has_at_most(clip: Clip, colors: int) -> bool:
+def has_few_colors(clip: Clip, colors: int) -> bool:
+    """Tells whether all frames together have at most `colors` colours."""
     return len(colors_of((frame.pixels for frame in clip.frames()), colors + 1)) <= colors
 
 
@@ -40,7 +41,7 @@ class Fingerprints:
         self._thumbnail = cache(lambda path: _thumbnail(path, max_pixels))
 
     def error(self, output: str, source: str) -> float:
-        """At most 1 where `output` looks like `source` in fewer colours."""
+        """Returns a distance that is at most 1 if `output` looks like a reduced `source`."""
         ours, theirs = self._thumbnail(output), self._thumbnail(source)
         if ours is None or theirs is None:
             return math.inf
@@ -54,6 +55,7 @@ class Fingerprints:
 
 
 def _thumbnail(path: str, max_pixels: int) -> Doubles | None:
+    """Returns the first frame as 8 x 8 premultiplied RGBA means, or None if it is unreadable."""
     try:
         frame = load(path, max_pixels=max_pixels).first.pixels
     except KquantError:

@@ -7,20 +7,17 @@ from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
-from kquant.batch.outcome import cause_of
-from kquant.batch.planning.paths import identity, version
+from kquant.batch.outcome import message_of
+from kquant.batch.planning.paths import file_id, file_version
 from kquant.batch.planning.placement import STREAM, Placement
 from kquant.batch.planning.task import Task, Verdict
-from kquant.errors import KquantError, OptionError
+from kquant.errors import KquantError
 from kquant.formats.decode import read_header
 from kquant.formats.signatures import EXTENSIONS
 
 
 def find_inputs(inputs: Sequence[str], placement: Placement) -> list[Task]:
-    """In the order given, and by name within a folder."""
-    if not inputs:
-        raise OptionError("give at least one input")
-    check_stdin_once(inputs)
+    """Returns a task for each image: in the order given, and by name within a folder."""
     tasks: list[Task] = []
     empty_folders = []
     for name in inputs:
@@ -28,8 +25,8 @@ def find_inputs(inputs: Sequence[str], placement: Placement) -> list[Task]:
             tasks.append(Task(name))
             continue
         count = len(tasks)
-        closed = {identity(name), identity(placement.out_dir or name)}
-        tasks.extend(_walk(name, placement.recursive, closed))
+        visited = {file_id(name), file_id(placement.out_dir or name)}
+        tasks.extend(_walk(name, placement.recursive, visited))
         if len(tasks) == count:
             empty_folders.append(name)
     if tasks:
@@ -38,20 +35,16 @@ def find_inputs(inputs: Sequence[str], placement: Placement) -> list[Task]:
     return [Task(name, verdict=Verdict("failed", reason, "missing")) for name in empty_folders]
 
 
-def check_stdin_once(inputs: Sequence[str]) -> None:
-    if inputs.count(STREAM) > 1:
-        raise OptionError("stdin (-) can be read only once")
-
-
 def is_stream(source: str) -> bool:
-    """Whether it can be read only once, and so has no place beside it for an output."""
+    """Tells whether the source is stdin, a pipe or a device, which can be read only once."""
     if source == STREAM:
         return True
     return not os.path.isfile(source) and os.path.exists(source) and not os.path.isdir(source)
 
 
 def read_headers(tasks: Sequence[Task]) -> None:
-    shared = cache(lambda header: header)  # images of one size keep one header between them
+    """Fills in each task's header, reads streams whole, and fails the tasks that are unreadable."""
+    shared = cache(lambda header: header)  # equal headers share one object, to save memory
     for task in tasks:
         if task.verdict:
             continue
@@ -60,11 +53,11 @@ def read_headers(tasks: Sequence[Task]) -> None:
                 task.content = stdin().read()
             elif task.is_named and is_stream(task.source):
                 task.content = Path(task.source).read_bytes()
-            task.version = version(task.source)
+            task.version = file_version(task.source)
             task.header = shared(read_header(task.source if task.content is None else task.content))
         except (KquantError, OSError, MemoryError) as error:
             exists = task.source == STREAM or os.path.exists(task.source)
-            task.settle("failed", cause_of(error), "unreadable" if exists else "missing")
+            task.settle("failed", message_of(error), "unreadable" if exists else "missing")
 
 
 def stdin() -> BinaryIO:
@@ -73,19 +66,19 @@ def stdin() -> BinaryIO:
     return sys.stdin.buffer
 
 
-def _walk(top: str, recursive: bool, closed: set[int | None]) -> Iterator[Task]:
-    """Enters no folder twice, so that link loops end."""
+def _walk(top: str, recursive: bool, visited: set[int | None]) -> Iterator[Task]:
+    """Yields the images in a folder. It enters no folder twice, so that link loops end."""
     folders, links = [top], list[str]()
     while folders or links:
         # Links come last: a folder that also has a real name is mirrored under that one.
         folder = folders.pop() if folders else links.pop(0)
-        if folder != top and identity(folder) in closed:
+        if folder != top and file_id(folder) in visited:
             continue
-        closed.add(identity(folder))
+        visited.add(file_id(folder))
         try:
             names = sorted(name for name in os.listdir(folder) if not name.startswith("."))
         except OSError as error:
-            yield Task(folder, verdict=Verdict("failed", cause_of(error), "unreadable"))
+            yield Task(folder, verdict=Verdict("failed", message_of(error), "unreadable"))
             continue
         subfolders = list[str]()
         for name in names:

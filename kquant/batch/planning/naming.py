@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from kquant.batch.planning.inputs import is_stream
-from kquant.batch.planning.paths import Resolver, split_extension
+from kquant.batch.planning.paths import PathResolver, split_extension
 from kquant.batch.planning.placement import STREAM, Placement
-from kquant.batch.planning.task import KNEE, Task
+from kquant.batch.planning.task import K_PLACEHOLDER, Task
 from kquant.errors import OptionError
 from kquant.formats.registry import DEFAULT_FORMAT, FORMATS, default_format
 from kquant.options import Options
@@ -15,29 +15,25 @@ from kquant.options.commands import Command, Trait
 
 
 def name_outputs(tasks: Sequence[Task], root: str, options: Options, placement: Placement) -> None:
-    if placement.in_place:
-        for task in tasks:
-            _name_in_place(task)
-        return
+    """Sets each task's `format`, `output` and `copy`. `--out-dir` mirrors the tree below `root`."""
     for task in tasks:
+        if placement.in_place:
+            _name_in_place(task)
+            continue
         header = task.header
-        task.format = options.format or (
-            default_format(header.format, header.frames) if header else DEFAULT_FORMAT
-        )
-    if placement.output is not None:
-        for task in tasks:
-            task.output = placement.output
-    elif placement.out_dir is not None:
-        _name_apart(tasks, placement.suffix or "", root, placement)
-    elif placement.suffix is not None:
-        _name_apart(tasks, placement.suffix, root, placement)
+        usual = default_format(header.format, header.frames) if header else DEFAULT_FORMAT
+        task.format, task.output = options.format or usual, placement.output
+    if placement.in_place or placement.output is not None:
+        return
+    if placement.out_dir is not None or placement.suffix is not None:
+        _name_by_source(tasks, placement.suffix or "", root, placement)
     elif suffix := options.command.suffix:
-        k = KNEE if options.k == "auto" else options.max_colors
-        _name_apart(tasks, suffix.format(k=k, components=options.components), root, placement)
+        k = K_PLACEHOLDER if options.k == "auto" else options.max_colors
+        _name_by_source(tasks, suffix.format(k=k, components=options.components), root, placement)
 
 
 def common_root(inputs: Sequence[str]) -> str:
-    """The deepest folder that holds every input. `--out-dir` mirrors what lies below it."""
+    """Returns the deepest folder that holds every input, or "" if there is none."""
     folders = {
         os.path.abspath(name if os.path.isdir(name) else os.path.dirname(name))
         for name in inputs
@@ -50,13 +46,13 @@ def common_root(inputs: Sequence[str]) -> str:
 
 
 def mirrored(source: str, root: str) -> str:
-    """The path below `root`. Without a root, the drive becomes a folder."""
+    """Returns the source's path below `root`. Without a root, its drive becomes a folder."""
     path = os.path.abspath(source)
     return (path[len(root) :] if root else path.replace(":", "", 1)).lstrip(os.sep)
 
 
-def place_streams(inputs: Sequence[str], command: Command, placement: Placement) -> str | None:
-    """The output `-o` stands for: a lone stream goes to stdout unless told otherwise."""
+def effective_output(inputs: Sequence[str], command: Command, placement: Placement) -> str | None:
+    """Returns the value of `-o`, which defaults to stdout if the only input is a stream."""
     if placement.output == "/dev/stdout":
         return STREAM
     is_placed = placement.output is not None or placement.out_dir is not None
@@ -80,14 +76,16 @@ def _name_in_place(task: Task) -> None:
         task.format, task.output = format, task.source
     else:
         verb = "replace" if format else "write"
-        reason = (
-            f"--in-place keeps the format, and kquant does not {verb} {task.header.format.upper()}"
-        )
+        name = task.header.format.upper()
+        reason = f"--in-place keeps the format, and kquant does not {verb} {name}"
         task.settle("skipped", reason, "loss")
 
 
-def _name_apart(tasks: Sequence[Task], suffix: str, root: str, placement: Placement) -> None:
-    """Where `x.png` and `x.jpg` would get one name, `x.jpg` keeps its extension in the stem."""
+def _name_by_source(tasks: Sequence[Task], suffix: str, root: str, placement: Placement) -> None:
+    """Names each output after its source, beside it or under `--out-dir`.
+
+    Where `x.png` and `x.jpg` would get the same name, `x.jpg` keeps its extension in the stem.
+    """
     out_dir = placement.out_dir
 
     def base(task: Task) -> str:
@@ -105,7 +103,7 @@ def _name_apart(tasks: Sequence[Task], suffix: str, root: str, placement: Placem
         kind = os.path.splitext(f"x{extension}")[0][1:]  # the .9 of a nine-patch
         task.output = f"{stem}{suffix}{kind}{task.format.extensions[0]}"
         task.copy = base(task) if placement.copy_skipped else None
-    resolver = Resolver()
+    resolver = PathResolver()
     uses = Counter(resolver.entry(task.output or "") for task in tasks)
     for task in tasks:
         is_contested = uses[resolver.entry(task.output or "")] > 1

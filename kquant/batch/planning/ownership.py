@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
-from kquant.batch.planning.fingerprints import Fingerprints, has_at_most, is_reduced
-from kquant.batch.planning.paths import Resolver, split_extension
+from kquant.batch.planning.fingerprints import Fingerprints, has_few_colors, is_reduced
+from kquant.batch.planning.paths import PathResolver, split_extension
 from kquant.batch.planning.task import Task
 from kquant.engine.color.exact import index_exactly
 from kquant.engine.images import Raster
@@ -25,16 +25,21 @@ from kquant.types import MAX_COLORS, Effort
 
 _OWN_STEM = re.compile(r"(.+)-(?:k([1-9]\d{0,2})|pca[123])", re.DOTALL)
 _OUTPUT_EXTENSIONS = tuple(each.extensions[0] for each in FORMATS.values())
-_SIGNATURE = b"Software\0kquant"
+_MARK = png.make_chunk(b"tEXt", b"Software\0kquant")
 _PNG_HEADER_BYTES = 33
 
 
 def own_outputs(tasks: Sequence[Task], suffix: str | None, options: Options) -> list[Task]:
-    """Those such as `x-k16.png` that kquant made, where `x.*` beside them is an input too."""
+    """Returns the tasks whose files an earlier run of kquant wrote, such as `x-k16.png`.
+
+    The name must point to another input, such as `x.jpg`. The file must have no metadata and no
+    more colours than its name says. It must also look like that input, be a copy of it, or be
+    encoded exactly as kquant encodes it.
+    """
     named = [(task, origin) for task in tasks if (origin := _origin(task.source, suffix))]
     if not named:
         return []
-    resolver = Resolver()
+    resolver = PathResolver()
     sources = defaultdict(list)
     for name in (task.source for task in tasks if os.path.isfile(task.source)):
         stem, extension = split_extension(resolver.entry(name))
@@ -49,13 +54,14 @@ def own_outputs(tasks: Sequence[Task], suffix: str | None, options: Options) -> 
         if not (origins := sources.get(resolver.entry(stem))) or not os.path.isfile(task.source):
             return False
         try:
-            data = Path(task.source).read_bytes()
+            data = task.read()
             clip = load(data, keep_profile=True, max_pixels=options.max_pixels)
             # A fixed palette gains a transparent entry where the source needs one.
             most = colors and min(MAX_COLORS, colors + clip.has_alpha)
-            if strip_metadata(data) != data or (most and not has_at_most(clip, most)):
+            if strip_metadata(data) != data or (most and not has_few_colors(clip, most)):
                 return False
-            # Looks know the outputs of other versions, and bytes those of a changed source.
+            # Comparing pictures finds the outputs of other versions of kquant. Comparing bytes
+            # finds those whose source has since been edited.
             is_compact = is_reduced(clip) or (colors and clip.is_grey)
             if is_compact and any(fingerprints.shows(task.source, each) for each in origins):
                 return True
@@ -70,21 +76,20 @@ def own_outputs(tasks: Sequence[Task], suffix: str | None, options: Options) -> 
 
 
 def signed(data: bytes) -> bytes:
-    """A PNG that describes a run, marked so that a rerun does not take it for an input."""
+    """Marks a PNG preview, plot or palette, so that a rerun does not take it for an input."""
     if not data.startswith(png.SIGNATURE):
         return data
-    mark = png.make_chunk(b"tEXt", _SIGNATURE)
-    return data[:_PNG_HEADER_BYTES] + mark + data[_PNG_HEADER_BYTES:]
+    return data[:_PNG_HEADER_BYTES] + _MARK + data[_PNG_HEADER_BYTES:]
 
 
 def is_signed(path: str) -> bool:
-    mark = png.make_chunk(b"tEXt", _SIGNATURE)
+    """Tells whether the file has the mark that `signed` adds."""
     with open(path, "rb") as file:
-        return file.read(_PNG_HEADER_BYTES + len(mark)).endswith(mark)
+        return file.read(_PNG_HEADER_BYTES + len(_MARK)).endswith(_MARK)
 
 
 def _origin(name: str, suffix: str | None) -> tuple[str, int] | None:
-    """The stem of the source that the name points to, and the colours it promises, or 0."""
+    """Returns the source's stem and the k, or 0, if the name has the form of an output's."""
     stem, extension = split_extension(name)
     if not extension.endswith(_OUTPUT_EXTENSIONS):
         return None
@@ -97,9 +102,9 @@ def _origin(name: str, suffix: str | None) -> tuple[str, int] | None:
 
 
 def _is_our_encoding(clip: Clip, data: bytes) -> bool:
-    """Whether kquant writes these very bytes for these pixels."""
+    """Tells whether kquant, at some effort, encodes the clip's pixels as exactly `data`."""
     if clip.format != "png" or not clip.is_still:
-        # The order of the entries cannot be had back, so the bytes cannot be made again.
+        # Decoding loses the palette's order here, so the bytes cannot be reproduced.
         return clip.format in FORMATS and is_reduced(clip)
     image: Raster = clip.first.pixels
     if (table := read_color_table(_without_profile(data))) is not None:
@@ -109,7 +114,7 @@ def _is_our_encoding(clip: Clip, data: bytes) -> bool:
 
 
 def _without_profile(data: bytes) -> bytes:
-    """So that the colour table is read as it is stored."""
+    """Removes a PNG's colour profile, so that its colour table is read as it is stored."""
     chunks = png.chunks(io.BytesIO(data))
     kept = (data[start - 8 : start + size + 4] for kind, start, size in chunks if kind != b"iCCP")
     return png.SIGNATURE + b"".join(kept)

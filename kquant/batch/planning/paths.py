@@ -11,14 +11,14 @@ def is_nine_patch(path: str) -> bool:
 
 
 def split_extension(path: str) -> tuple[str, str]:
-    """Android knows a nine-patch by the end of its name, so `.9.png` counts as one extension."""
+    """Splits like `os.path.splitext`, but takes Android's `.9.png` as one extension."""
     if is_nine_patch(path):
         return path[: -len(_NINE_PATCH)], path[-len(_NINE_PATCH) :]
     return os.path.splitext(path)
 
 
-def version(path: str) -> tuple[int, ...] | None:
-    """Changes when the file is edited or another takes its name, even one with the same date."""
+def file_version(path: str) -> tuple[int, ...] | None:
+    """Returns a value that changes when the file is edited or replaced, or None if it is absent."""
     try:
         status = os.stat(path)
     except OSError:
@@ -26,8 +26,8 @@ def version(path: str) -> tuple[int, ...] | None:
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def identity(path: str | int) -> int | None:
-    """Equal for all names of an existing file: links, or other letter cases where those match."""
+def file_id(path: str | int) -> int | None:
+    """Returns a number that all names and links of a file share, or None if it is absent."""
     try:
         status = os.stat(path)
     except OSError:
@@ -35,17 +35,17 @@ def identity(path: str | int) -> int | None:
     return status.st_dev << 128 | status.st_ino
 
 
-class Resolver:
-    """`os.path.realpath` for many files in few folders. Names come out fit for comparing."""
+class PathResolver:
+    """Makes paths comparable. Unlike `os.path.realpath`, it resolves each folder only once."""
 
     def __init__(self) -> None:
         self._real_folder = cache(os.path.realpath)
 
     def entry(self, path: str) -> str:
-        """The name itself, even if it is a link."""
+        """Returns the path with its folder resolved. A link in its last part is not followed."""
         folder, name = os.path.split(path)
         return os.path.normcase(os.path.join(self._real_folder(folder), name))
 
     def target(self, path: str) -> str:
-        """The name that a write would replace."""
+        """Returns the path of the file that a write to `path` would replace."""
         return self.entry(os.path.realpath(path) if os.path.islink(path) else path)

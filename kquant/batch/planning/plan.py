@@ -2,83 +2,98 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from kquant.batch.planning.inputs import find_inputs, read_headers
-from kquant.batch.planning.naming import common_root, name_outputs, place_streams
+from kquant.batch.planning.naming import common_root, effective_output, name_outputs
 from kquant.batch.planning.ownership import is_signed, own_outputs
-from kquant.batch.planning.paths import Resolver, identity
+from kquant.batch.planning.paths import PathResolver, file_id
 from kquant.batch.planning.placement import STREAM, Placement, names_folder
-from kquant.batch.planning.task import KNEE, Task
+from kquant.batch.planning.task import K_PLACEHOLDER, Task
 from kquant.errors import OptionError
 from kquant.options import Options
 from kquant.options.commands import Command, Trait
 from kquant.options.declaration import declared_in, fill, read_values
 
 _STDIN_DESCRIPTOR = 0
-_OURS = "one of kquant's own outputs"
+_OWN_OUTPUT = "one of kquant's own outputs"
 
 
 class Plan(NamedTuple):
+    """The checked options of a run, and a task for each of its inputs."""
+
     options: Options
     placement: Placement
-    root: str
     tasks: list[Task]
-    image_count: int  # without our own outputs and repeated names
-    protected: set[int | None]  # the identities of the files that are read
-    outputs: set[str]  # as real paths
+    image_count: int  # without kquant's own outputs and repeated names
+    protected: set[int | None]  # the `file_id` of each file that is read
+    root: str = ""  # the deepest folder that holds every input
+    outputs: Container[str] = ()  # as real paths
 
     @property
     def command(self) -> Command:
         return self.options.command
 
     def is_copy_taken(self, task: Task) -> bool:
-        """Whether another input's output has the name under which this one would be copied."""
+        """Tells whether the task's `--copy-skipped` copy would be another input's output."""
         if task.copy is None or task.copy == task.output:
             return False
-        resolver = Resolver()
+        resolver = PathResolver()
         path = resolver.target(task.copy)
         return path in self.outputs and path != resolver.target(task.output or "")
 
-    @property
-    def is_stack(self) -> bool:
-        return Trait.PER_IMAGE not in self.command.traits
 
-
-def read_settings(
+def _read_settings(
     inputs: Sequence[str], command: Command, given: Mapping[str, Any]
-) -> tuple[Options, Placement]:
-    """Checks the options that are `given` by keyword, and parts them into what and where."""
+) -> tuple[Options, Placement, set[int | None]]:
+    """Checks the request. Returns its options, and the ids of the files that they read."""
     values = read_values(command, given, Options, Placement)
     placement = fill(Placement, values)
     placement.check(command)
     options = placement.with_output_format(fill(Options, values, command=command))
-    return options, replace(placement, output=place_streams(inputs, command, placement))
+    placement = replace(placement, output=effective_output(inputs, command, placement))
+    if not inputs:
+        raise OptionError("give at least one input")
+    if inputs.count(STREAM) > 1:
+        raise OptionError("stdin (-) can be read only once")
+    paths = (given.get(name) for name, each in declared_in(Options).items() if each.is_input)
+    ids = {file_id(os.fspath(path)) for path in paths if isinstance(path, str | os.PathLike)}
+    return options, placement, ids - {None}
+
+
+def plan_animation(inputs: Sequence[str], command: Command, given: Mapping[str, Any]) -> Plan:
+    """Plans a command whose inputs are the frames of one output. The plan has one task."""
+    options, placement, also_read = _read_settings(inputs, command, given)
+    if placement.output is None:
+        raise OptionError(f"{command.name} needs -o FILE, or -o - for stdout")
+    return Plan(options, placement, [Task(inputs[0], output=placement.output)], 1, also_read)
 
 
 def make_plan(
     inputs: Sequence[str],
     command: Command,
     given: Mapping[str, Any],
-    side_files: Mapping[str, str] | None = None,
+    side_files: Mapping[str, str] = MappingProxyType({}),
 ) -> Plan:
-    """`given` holds options by keyword. `side_files` are further outputs, by their option."""
-    options, placement = read_settings(inputs, command, given)
+    """Finds the inputs, reads their headers and names their outputs. It writes nothing.
+
+    `given` holds the options by keyword, and `side_files` the paths of further outputs by their
+    flag. A usage error raises `OptionError`. An input that cannot or need not be processed gets a
+    verdict in its task.
+    """
+    options, placement, also_read = _read_settings(inputs, command, given)
     if Trait.STREAMS in command.traits:
         raise OptionError(f"{command.name} makes one file, not a batch; call kquant.{command.name}")
     tasks = find_inputs(inputs, placement)
-
-    also_read = (given.get(name) for name, each in declared_in(Options).items() if each.is_input)
-    others = {identity(os.fspath(one)) for one in also_read if isinstance(one, str | os.PathLike)}
-    others.discard(None)
-    _settle_non_sources(tasks, placement, side_files or {}, others)
+    _skip_non_sources(tasks, side_files.values(), also_read if placement.in_place else set())
     writes = Trait.WRITES in command.traits
     own = own_outputs(tasks, placement.suffix, options) if writes else []
     for task in own:
-        task.settle("skipped", _OURS, "no source")
-    images = _without_repeats([task for task in tasks if not _is_no_source(task)])
+        task.settle("skipped", _OWN_OUTPUT, "no source")
+    images = _distinct_sources(tasks)
     if placement.output is not None and len(images) > 1:
         raise OptionError(f"-o takes one input, not {len(images)}; use --out-dir")
 
@@ -86,38 +101,33 @@ def make_plan(
     read_headers(images)
     name_outputs(images, root, options, placement)
     sources = [_STDIN_DESCRIPTOR if task.source == STREAM else task.source for task in images]
-    protected = ({identity(source) for source in sources} | others) - {None}
+    protected = ({file_id(source) for source in sources} | also_read) - {None}
     owners = _check_outputs(images, placement, protected)
-    outputs_before = {identity(task.source) for task in own} - {None}
-    _check_side_files(side_files or {}, owners, protected | outputs_before)
-    return Plan(options, placement, root, tasks, len(images), protected, set(owners))
+    outputs_before = {file_id(task.source) for task in own} - {None}
+    _check_side_files(side_files, owners, protected | outputs_before)
+    return Plan(options, placement, tasks, len(images), protected, root, owners)
 
 
-def _settle_non_sources(
-    tasks: Sequence[Task],
-    placement: Placement,
-    side_files: Mapping[str, str],
-    also_read: set[int | None],
+def _skip_non_sources(
+    tasks: Sequence[Task], side_files: Iterable[str], palettes: set[int | None]
 ) -> None:
-    """The run's own preview or palette, when a folder brings it in among the inputs."""
-    described = {identity(path) for path in side_files.values() if os.path.isfile(path)}
-    untouchable = also_read if placement.in_place else set()
-    for task in tasks if described or untouchable else ():
-        file = identity(task.source)
-        if file in untouchable:
+    """Skips the inputs that are among `palettes`, or side files that an earlier run wrote."""
+    described = {file_id(path) for path in side_files if os.path.isfile(path)}
+    for task in tasks if described or palettes else ():
+        file = file_id(task.source)
+        if file in palettes:
             task.settle("skipped", "it is the file of --palette", "no source")
         elif file in described and is_signed(task.source):
-            task.settle("skipped", _OURS, "no source")
+            task.settle("skipped", _OWN_OUTPUT, "no source")
 
 
-def _is_no_source(task: Task) -> bool:
-    return task.verdict is not None and task.verdict.cause == "no source"
-
-
-def _without_repeats(tasks: Sequence[Task]) -> list[Task]:
-    resolver = Resolver()
+def _distinct_sources(tasks: Sequence[Task]) -> list[Task]:
+    """Skips repeated names, and returns the tasks that remain sources."""
+    resolver = PathResolver()
     firsts: dict[str, Task] = {}
     for task in tasks:
+        if task.verdict and task.verdict.cause == "no source":
+            continue
         first = firsts.setdefault(resolver.entry(task.source), task)
         if first is not task:
             task.settle("skipped", f"the same file as {first.source}", "no source")
@@ -127,44 +137,40 @@ def _without_repeats(tasks: Sequence[Task]) -> list[Task]:
 def _check_outputs(
     tasks: Sequence[Task], placement: Placement, protected: set[int | None]
 ) -> dict[str, Task]:
-    """Settles the tasks whose output is taken, and returns the owner of each real path."""
-    resolver = Resolver()
+    """Fails the tasks whose output is taken, and returns the task that claims each real path."""
+    resolver = PathResolver()
     claims: dict[str, Task] = {}
     for task in tasks:
         if task.verdict or task.output is None or task.output == STREAM:
             continue
-        is_known = KNEE not in task.output
+        is_known = K_PLACEHOLDER not in task.output
         path = resolver.target(task.output) if is_known else resolver.entry(task.output)
         rival = claims.setdefault(path, task)
-        shown = task.output.replace(KNEE, "N")
+        output = f"its output {task.output.replace(K_PLACEHOLDER, 'N')}"
         if placement.in_place:
             if rival is not task:
                 task.settle("skipped", f"the same file as {rival.source}", "no source")
         elif rival is not task:
-            task.settle(
-                "failed", f"its output {shown} would also be that of {rival.source}", "clash"
-            )
-            rival.settle(
-                "failed", f"its output {shown} would also be that of {task.source}", "clash"
-            )
-        elif is_known and identity(path) in protected:
-            task.settle("failed", f"its output {shown} would replace an input", "clash")
+            task.settle("failed", f"{output} would also be that of {rival.source}", "clash")
+            rival.settle("failed", f"{output} would also be that of {task.source}", "clash")
+        elif is_known and file_id(path) in protected:
+            task.settle("failed", f"{output} would replace an input", "clash")
     return claims
 
 
 def _check_side_files(
     side_files: Mapping[str, str], claims: Mapping[str, Task], protected: set[int | None]
 ) -> None:
+    """Raises `OptionError` if a side file would replace an input, an output or another one."""
     options_by_path: dict[str, str] = {}
     for option, name in side_files.items():
         if name == STREAM or names_folder(name):
             raise OptionError(f"{option} must be a file, not {name!r}")
-        path = Resolver().target(name)
-        if identity(path) in protected:
+        path = PathResolver().target(name)
+        if file_id(path) in protected:
             raise OptionError(f"{option} {name} would replace an input")
-        if task := claims.get(path) or claims.get(
-            re.sub(r"(?<=-k)\d+(?=(\.9)?\.\w+$)", KNEE, path)
-        ):
+        with_any_k = re.sub(r"(?<=-k)\d+(?=(\.9)?\.\w+$)", K_PLACEHOLDER, path)
+        if task := claims.get(path) or claims.get(with_any_k):
             raise OptionError(f"{option} {name} is also the output of {task.source}")
         if (other := options_by_path.setdefault(path, option)) != option:
             raise OptionError(f"{other} and {option} both name {name}")

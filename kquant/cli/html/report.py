@@ -22,7 +22,7 @@ _ON_DISK = ("written", "unchanged")
 def render_page(
     rows: Sequence[tuple[Report, Thumbnails | None]], command: str, seconds: float
 ) -> bytes:
-    """Each row is a file's `--json` object, and its pictures if an image was made."""
+    """Returns the page. Each row is a file's `--json` object, and its pictures if it has any."""
     page = Template(_asset("report.html")).substitute(
         style=_asset("report.css"),
         script=_asset("report.js"),
@@ -83,6 +83,7 @@ def _number(value: float | None, format: str, more: str = "") -> str:
 
 
 def _cell(key: float | None, content: str = "") -> str:
+    """Returns a numeric table cell, which the page's script sorts by `key`."""
     return f'<td class="number" data-sort="{"" if key is None else key}">{content}</td>'
 
 
@@ -91,7 +92,7 @@ def _small(text: str | None) -> str:
 
 
 def _opener(pictures: Thumbnails, report: Report) -> str:
-    """The row's button. The viewer takes all that it shows from here."""
+    """Returns the button that opens a row's viewer, and holds its pictures and palette."""
     entries = report.get("palette") or []
     palette = " ".join(f"{entry['hex']}:{entry['share']:.3g}" for entry in entries)
     detail = f"<template>{_images(pictures.detail)}</template>" if pictures.detail else ""
@@ -110,7 +111,7 @@ def _images(pair: Pair) -> str:
 
 
 def _strip(palette: list[Report]) -> str:
-    """The palette as one row of pixels: an element a colour would be too many for 1,000 files."""
+    """Returns the palette as one image. An element for each colour would slow a large page."""
     if not palette:
         return ""
     colors = np.array([[parse_color(entry["hex"]) for entry in palette]], np.uint8)
@@ -123,5 +124,5 @@ def _uri(webp: bytes) -> str:
 
 
 def _text(text: str) -> str:
-    """Safe in an element or an attribute, with a name's undecodable bytes spelt out."""
+    """Escapes text for an element or an attribute, and spells out a name's undecodable bytes."""
     return escape(text.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace"))

@@ -15,7 +15,7 @@ _DETAIL_SIDES_IN_ALL, _LEAST_DETAIL, _MOST_DETAIL = 1600, 24, 256
 
 @dataclass(frozen=True)
 class Pair:
-    """Two WebP files of one size."""
+    """The source and the result, as WebP files of the same size."""
 
     before: bytes
     after: bytes
@@ -24,13 +24,14 @@ class Pair:
 
 @dataclass(frozen=True)
 class Thumbnails:
-    """Scaling hides dither and banding, so a scaled `whole` comes with a lossless 1:1 `detail`."""
+    """The `whole` image and, if it is scaled, a lossless 1:1 `detail` that shows the dither."""
 
     whole: Pair
     detail: Pair | None
 
 
 def thumbnails(result: Result, file_count: int) -> Thumbnails:
+    """Draws the pictures of one result, for a page that shows `file_count` files."""
     images, size = (result.source.first.pixels, result.image), views.size_of(result.image)
     view = min(max(int(_VIEW_SIDES_IN_ALL / file_count**0.5), _LEAST_VIEW), _MOST_VIEW)
     detail = min(max(int(_DETAIL_SIDES_IN_ALL / file_count**0.5), _LEAST_DETAIL), _MOST_DETAIL)
@@ -40,7 +41,7 @@ def thumbnails(result: Result, file_count: int) -> Thumbnails:
         exact = [views.cropped(image, (0, 0, *size)) for image in images]
         return Thumbnails(_pair(exact, profile, lossless=True), None)
     small = views.fitted(size, (min(view, max(size)),) * 2)
-    box = views.telling_detail(*images, (detail, detail))
+    box = views.most_changed_region(*images, (detail, detail))
     return Thumbnails(
         _pair([views.scaled(image, small) for image in images], profile, lossless=False),
         _pair([views.cropped(image, box) for image in images], profile, lossless=True),

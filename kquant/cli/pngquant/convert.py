@@ -1,6 +1,7 @@
 """Runs the batch, and reports as pngquant does: by exit code, and otherwise only errors."""
 
 import sys
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -13,10 +14,10 @@ from kquant.batch.planning.placement import STREAM
 from kquant.batch.planning.plan import Plan
 from kquant.cli import process
 from kquant.cli.pngquant import exit_codes
-from kquant.cli.pngquant.arguments import PROGRAM, Settings
+from kquant.cli.pngquant.flags import PROGRAM
 from kquant.cli.pngquant.metadata import carry_metadata
 from kquant.cli.pngquant.planning import make_plan, replaces_its_source
-from kquant.text import complain, counted, printable
+from kquant.text import counted, print_error, printable
 
 _CODES: dict[Cause | None, int] = {
     None: 0,
@@ -34,6 +35,8 @@ _CODES: dict[Cause | None, int] = {
 
 
 class _Writer(Writer):
+    """Writes as pngquant does, where its rules differ from kquant's."""
+
     def __init__(self, plan: Plan) -> None:
         # In place, a file that someone has changed meanwhile is kept.
         in_place = all(map(replaces_its_source, plan.tasks))
@@ -41,34 +44,32 @@ class _Writer(Writer):
         self._needs_gain = plan.placement.skip_if_larger
 
     def deliver(self, outcome: Outcome) -> Outcome:
-        if outcome.status == "skipped":  # the exit code tells; an older output stays, in silence
+        if outcome.status == "skipped":  # pngquant silently leaves an older output in place
             return outcome
         # pngquant's --skip-if-larger also skips a file of the same size.
-        is_level = outcome.status == "written" and outcome.output_bytes == outcome.input_bytes
-        if self._needs_gain and is_level:
+        is_equal = outcome.status == "written" and outcome.output_bytes == outcome.input_bytes
+        if self._needs_gain and is_equal:
             data = outcome.data if outcome.output == STREAM else None
             return replace(outcome, status="skipped", reason="no gain", cause="larger", data=data)
         return super().deliver(outcome)
 
 
-def convert(settings: Settings) -> int:
-    """The exit code, which is that of the last file that had one."""
-    if settings.output == STREAM:
+def convert(flags: Mapping[str, str], operands: Sequence[str]) -> int:
+    """Converts every file, and returns the exit code of the last one that failed or was skipped."""
+    plan = make_plan(flags, operands)
+    if plan.placement.output == STREAM:
         process.check_stdout_is_open()
-    plan = make_plan(settings)
-    process.resume_collecting()
-    job = Job(plan.options, plan.placement, finish=partial(carry_metadata, strip=settings.strip))
-    log = sys.stderr if settings.output == STREAM else sys.stdout
+    finish = partial(carry_metadata, strip="--strip" in flags)
+    job = Job(plan.options, plan.placement, finish=finish)
+    log = sys.stderr if plan.placement.output == STREAM else sys.stdout
     code = 0
     with closing(run_plan(plan, job, _Writer(plan))) as outcomes:
         for outcome in outcomes:
-            if outcome.data is not None:
-                sys.stdout.buffer.write(outcome.data)
-                sys.stdout.buffer.flush()
+            process.write_stdout(outcome.data)
             name = "stdin" if outcome.input == STREAM else outcome.input
             if outcome.status == "failed":
-                complain(f"{name}: {outcome.reason}", PROGRAM)
-            elif settings.verbose:
+                print_error(f"{name}: {outcome.reason}", PROGRAM)
+            elif "--verbose" in flags:
                 print(printable(f"{name}: {_describe(outcome)}"), file=log, flush=True)
             code = _CODES.get(outcome.cause, exit_codes.CANNOT_DECODE) or code
     return code

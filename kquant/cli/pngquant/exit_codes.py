@@ -13,8 +13,8 @@ NOT_SMALLER = 98
 LOW_QUALITY = 99
 
 
-class RefusalError(KquantError):
-    """Ends the program before any work."""
+class ArgumentError(KquantError):
+    """A bad command line, which ends the program with `code` before any work."""
 
     def __init__(self, message: str, code: int = BAD_VALUE) -> None:
         super().__init__(message)
@@ -22,5 +22,5 @@ class RefusalError(KquantError):
 
 
 def code_for(error: Exception) -> int:
-    """Of an error that ends the program. Unless it is a refusal, stdout has failed."""
-    return error.code if isinstance(error, RefusalError) else CANNOT_WRITE
+    """Returns the exit code for an error. One that is not about arguments is about stdout."""
+    return error.code if isinstance(error, ArgumentError) else CANNOT_WRITE

@@ -9,13 +9,17 @@ from kquant.formats.png import chunks as png
 
 _COLOR_CHUNKS = {b"iCCP", b"sRGB", b"gAMA", b"cHRM", b"cICP"}
 _SRGB_TAGS = png.make_chunk(b"gAMA", (45455).to_bytes(4)) + png.make_chunk(b"sRGB", b"\0")
-# Safe to copy by their names, yet pngquant drops them. An orientation would turn the image again.
+# Marked as safe to copy, but pngquant drops them. An EXIF orientation would be applied twice.
 _DROPPED = {b"eXIf", b"oFFs"}
 _BYTES_BEFORE_BODY, _BYTES_AFTER_BODY = 8, 4
 
 
 def carry_metadata(source: bytes, output: bytes, *, strip: bool) -> bytes:
-    """The source's colour chunks never come along: the pixels have been converted to sRGB."""
+    """Returns the PNG `output` with the safe-to-copy chunks that precede the pixels of `source`.
+
+    With `strip`, none is copied. Colour chunks never are, because the pixels have been converted to
+    sRGB; a source with a profile gives an output that is tagged as sRGB.
+    """
     theirs, ours = _before_pixels(source), _before_pixels(output)
     present = {chunk.kind for chunk in ours}
     parts = [png.SIGNATURE, _whole(output, ours[0])]
@@ -36,6 +40,7 @@ def _before_pixels(data: bytes) -> list[png.Chunk]:
 
 
 def _whole(data: bytes, chunk: png.Chunk) -> bytes:
+    """Returns a chunk's bytes, with its length, name and checksum."""
     return data[chunk.start - _BYTES_BEFORE_BODY : _end(chunk)]
 
 

@@ -1,7 +1,8 @@
-"""From pngquant's quality, which is a mean error, to SSIMULACRA2."""
+"""Translates pngquant's quality, which is a mean error, to SSIMULACRA2 scores."""
 
-from bisect import bisect_left
 from typing import NamedTuple
+
+import numpy as np
 
 
 class Step(NamedTuple):
@@ -25,16 +26,7 @@ STEPS = (
 
 
 def scores_for(least: int, most: int) -> tuple[float, float]:
-    """Our MIN and MAX for pngquant's."""
-    return _step_at(least).floor, _step_at(most).aim
-
-
-def _step_at(quality: int) -> Step:
-    above = bisect_left([step.quality for step in STEPS], quality, lo=1)
-    low, high = STEPS[above - 1], STEPS[above]
-    share = (quality - low.quality) / (high.quality - low.quality)
-    floor, aim = (
-        low.floor + share * (high.floor - low.floor),
-        low.aim + share * (high.aim - low.aim),
-    )
-    return Step(quality, round(floor, 1), round(aim, 1))
+    """Returns kquant's MIN and MAX for pngquant's, interpolated between the steps."""
+    qualities, floors, aims = zip(*STEPS, strict=True)
+    floor, aim = np.interp(least, qualities, floors), np.interp(most, qualities, aims)
+    return round(float(floor), 1), round(float(aim), 1)

@@ -1,4 +1,4 @@
-"""The figures of `--json` that fit in a table."""
+"""Formats the fields of `--json` that fit in a table as CSV."""
 
 import csv
 import io
@@ -26,6 +26,7 @@ def row(command: Command, report: Report) -> str:
 
 
 def _cell(report: Report, field: str) -> object:
+    """Returns the value of a field such as "bytes.input", made safe for a spreadsheet."""
     group, _, key = field.rpartition(".")
     value = (report.get(group, {}) if group else report).get(key)
     if isinstance(value, list):

@@ -8,10 +8,10 @@ from kquant.batch.outcome import Outcome, Report
 from kquant.batch.planning.placement import STREAM
 from kquant.batch.planning.plan import Plan
 from kquant.cli.text.paint import Paint
-from kquant.options.commands import ANIMATE, ELBOW, PCA_COLOR, PCA_STACK, STATS, Command, Trait
+from kquant.options.commands import ANIMATE, ELBOW, PCA_COLOR, PCA_STACK, STATS, Trait
 from kquant.text import counted, decibels, fidelity, printable, short_size, table
 
-Block = list[str]
+Block = list[str]  # the lines of one paragraph or table
 
 _WIDTH = 78
 _MEDIUM_QUALITY = 50
@@ -24,20 +24,14 @@ _STACK_COMPONENTS_LISTED = 8
 
 
 def describe(outcome: Outcome, plan: Plan, paint: Paint) -> str:
+    """Returns the full report on one outcome: a title, then the blocks of its command."""
     title = _title(outcome, plan.placement.dry_run)
     if not outcome.figures:
         return title
     report = outcome.report()
     first, *others = _BLOCKS.get(plan.command.name, _quantize)(report, paint)
-    head = [
-        title,
-        *map(paint.strong, _on_disk(report)),
-        *first,
-        *_notes(report, plan),
-        *_losses(report),
-    ]
-    is_plain = plan.options.format and plan.options.format.bit_model == "none"  # not compressed
-    blocks = (head, *others, [] if is_plain else _growth(report, plan.command))
+    head = [title, *map(paint.strong, _on_disk(report)), *first, *_notes(report, plan)]
+    blocks = (head, *others, _growth(report, plan))
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
@@ -70,17 +64,12 @@ def _notes(report: Report, plan: Plan) -> Block:
         notes.append(f"Packed at {counted(bits, 'bit')} a pixel, {counted(stride, 'byte')} a row")
     if options.panel and options.panel.seen:
         notes.append("PSNR is of the inks as they are seen; --preview shows them")
-    if (
-        options.max_size
-        and not options.resize
-        and report.get("quality_estimate", 100) < _MEDIUM_QUALITY
-    ):
+    is_poor = report.get("quality_estimate", 100) < _MEDIUM_QUALITY
+    if is_poor and options.max_size and not options.resize:
         notes.append("That is low. With --resize auto, fewer pixels may look better in these bytes")
+    if losses := report.get("losses"):
+        notes.append(f"Lost in reading: {', '.join(losses)}")
     return notes
-
-
-def _losses(report: Report) -> Block:
-    return [f"Lost in reading: {', '.join(report['losses'])}"] if report.get("losses") else []
 
 
 def _fidelity(report: Report, field: str = "psnr") -> str:
@@ -101,12 +90,9 @@ def _elbow(report: Report, paint: Paint) -> list[Block]:
     about = "~" if report["bytes_estimated"] else ""
     rows = [["k", "inertia", "PSNR", "bits/px", "bytes*"]]
     for point in curve:
-        figures = [
-            _inertia(point["inertia"]),
-            decibels(point["psnr"], report.get("losses", ())),
-            f"{point['bits_per_pixel']}",
-        ]
-        rows.append([f"{point['k']}", *figures, f"{about}{point['bytes']:,}"])
+        psnr = decibels(point["psnr"], report.get("losses", ()))
+        sizes = f"{point['bits_per_pixel']}", f"{about}{point['bytes']:,}"
+        rows.append([f"{point['k']}", _inertia(point["inertia"]), psnr, *sizes])
     heading, *lines = table(rows)
     chart = [f"{heading}  RMS error"]
     largest = max(point["inertia"] for point in curve) or 1
@@ -123,8 +109,7 @@ def _elbow(report: Report, paint: Paint) -> list[Block]:
         verdict = f"The knee is at k = {knee}: further colours gain little."
     else:
         verdict = f"The curve has no clear knee; k = {knee} is a compromise."
-    _, *rest = _quantize(report, paint)
-    return [[], chart, [verdict, _summary(report)], *rest]
+    return [[], chart, [verdict, _summary(report)], _palette(report, paint), _sizes(report)]
 
 
 def _inertia(value: float) -> str:
@@ -166,9 +151,8 @@ def _stats(report: Report, paint: Paint) -> list[Block]:
     }
     rows = [["k", "bits/px", "before", "after", "ratio"]]
     for bits in report["bits_by_k"]:
-        rows.append(
-            [f"{bits['k']}", f"{bits['per_pixel']}", *_change(bits, "original", "compressed")]
-        )
+        change = _change(bits, "original", "compressed")
+        rows.append([f"{bits['k']}", f"{bits['per_pixel']}", *change])
     blocks = [
         table([list(fact) for fact in facts.items()], labels=2),
         [f"Dominant colours ({_fidelity(report)})", *_palette(report, paint)],
@@ -220,7 +204,7 @@ def _dimensions(report: Report) -> str:
 
 
 def _palette(report: Report, paint: Paint) -> Block:
-    """The commonest entries first. A long palette is cut short, and shown whole as a strip."""
+    """Lists the entries, commonest first. A long palette is cut, and shown whole as a strip."""
     entries = sorted(report["palette"], key=lambda entry: -entry["share"])
     listed = entries if len(entries) <= _MOST_LISTED else entries[:_LISTED_OF_MANY]
     digits = max((len(entry["hex"]) for entry in listed), default=0)
@@ -243,6 +227,7 @@ def _in_lines(cells: list[str], count: int, gap: str) -> Block:
 
 
 def _sizes(report: Report) -> Block:
+    """Returns the table of bytes on disk and bits in theory, before and after."""
     bits, sizes = report["bits"], report["bytes"]
     rows = [["", "before", "after", "ratio"]]
     if sizes["ratio"] is not None:
@@ -258,14 +243,16 @@ def _change(sizes: Report, before: str, after: str) -> list[str]:
     return [f"{sizes[before]:,}", f"{sizes[after]:,}", f"{sizes['ratio']:.2f}x"]
 
 
-def _growth(report: Report, command: Command) -> Block:
+def _growth(report: Report, plan: Plan) -> Block:
+    """Returns advice if the output is larger than its source, where that is not to be expected."""
     before, after = report["bytes"]["input"], report["bytes"]["output"]
-    if command is ANIMATE:  # it is no copy of its source, and any video is smaller
-        return []
-    if not after or after <= before or report["status"] == "skipped":
+    is_uncompressed = plan.options.output_format.bit_model == "none"
+    # The source of `animate` may be a video, which is always smaller.
+    is_expected = is_uncompressed or plan.command is ANIMATE
+    if is_expected or not after or after <= before or report["status"] == "skipped":
         return []
     step = "--skip-if-larger writes no such file."
-    if Trait.TAKES_TARGETS in command.traits:
+    if Trait.TAKES_TARGETS in plan.command.traits:
         step = f"Try --max-size 80% or fewer colours with -k; {step}"
     return _paragraph(
         f"The output is larger than the source, by {counted(after - before, 'byte')} "
@@ -278,7 +265,7 @@ def _paragraph(text: str) -> Block:
     return textwrap.wrap(text, _WIDTH, break_on_hyphens=False)
 
 
-# A command without an entry gets the palette and the sizes.
+# Each gives a command's blocks, of which the first follows the title. The default is `_quantize`.
 _BLOCKS: dict[str, Callable[[Report, Paint], list[Block]]] = {
     ELBOW.name: _elbow,
     PCA_COLOR.name: _pca_color,

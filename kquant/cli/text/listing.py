@@ -9,11 +9,10 @@ from typing import get_args
 from kquant.batch.outcome import Outcome, Status
 from kquant.batch.planning.plan import Plan
 from kquant.options.commands import Trait
-from kquant.text import columns, counted, printable, short_size, shortened
+from kquant.text import counted, display_width, printable, short_size, shortened
 
 _WIDTH = 80
 _INDENT = " " * 10
-_CAUSES_OF_HOLES = ("quality", "larger")
 _SIZES = "{:<9} {:>7} {:>7} {:>7} {:>7}  "
 _STATS = "{:<7} {:>7} {:>11} {:>10} {:>7}  "
 
@@ -21,10 +20,9 @@ _STATS = "{:<7} {:>7} {:>11} {:>10} {:>7}  "
 class Listing:
     def __init__(self, plan: Plan) -> None:
         self._is_stats = Trait.WRITES not in plan.command.traits
-        self._is_dry = plan.placement.dry_run
+        self._placement = plan.placement
         self._statuses: Counter[str] = Counter()
         self._before = self._after = self._larger = self._copied = self._holes = 0
-        self._out_dir = plan.placement.out_dir
 
     def heading(self) -> str:
         if self._is_stats:
@@ -36,7 +34,7 @@ class Listing:
         self._statuses[outcome.status] += 1
         if outcome.status in ("skipped", "failed"):
             self._copied += outcome.was_copied
-            self._holes += bool(self._out_dir) and _leaves_hole(outcome)
+            self._holes += outcome.cause in ("quality", "larger") and not outcome.was_copied
             return _without_sizes(outcome)
         before, after = outcome.input_bytes or 0, outcome.output_bytes or 0
         self._before += before
@@ -54,7 +52,7 @@ class Listing:
         cells = [short_size(after), f"{before / after:.2f}x", _psnr(figures["psnr"], losses)]
         start = _SIZES.format(outcome.status, short_size(before), *cells)
         line = f"{start}{printable(outcome.input)}{_target(outcome)}"
-        if columns(line) > _WIDTH:
+        if display_width(line) > _WIDTH:
             line = _with_name(start, outcome.input)
         return f"{line}\n{_INDENT}lost in reading: {', '.join(losses)}" if losses else line
 
@@ -67,38 +65,33 @@ class Listing:
         elif before:
             lines.append(f"{before:,} bytes")
         if self._larger:
-            are = (
-                "is larger than its source"
-                if self._larger == 1
-                else "are larger than their sources"
-            )
-            lines.append(f"{counted(self._larger, 'output')} {are}; see --skip-if-larger.")
+            are, its = ("is", "its source") if self._larger == 1 else ("are", "their sources")
+            outputs = counted(self._larger, "output")
+            lines.append(f"{outputs} {are} larger than {its}; see --skip-if-larger.")
         if self._copied:
             lines.append(f"{counted(self._copied, 'skipped source')} copied into the mirror.")
-        if self._holes:
+        if self._holes and self._placement.out_dir:
             holes = counted(self._holes, "hole")
             lines.append(f"Skips leave {holes} under --out-dir; --copy-skipped fills them.")
-        if self._is_dry:
+        if self._placement.dry_run:
             lines.append("Dry run: no image was written.")
         return "\n".join(lines)
 
 
-def _leaves_hole(outcome: Outcome) -> bool:
-    return outcome.cause in _CAUSES_OF_HOLES and not outcome.was_copied
-
-
 def _without_sizes(outcome: Outcome) -> str:
+    """Returns the line of a skipped or failed file. A long reason goes on the lines below."""
     line = _with_name(f"{outcome.status:<9} ", outcome.input)
     if outcome.status == "failed":  # the cause is on stderr
         return line
     reason = printable(outcome.reason or "") + ("; copied" if outcome.was_copied else "")
-    if columns(f"{line}: {reason}") <= _WIDTH:
+    if display_width(f"{line}: {reason}") <= _WIDTH:
         return f"{line}: {reason}"
     below = textwrap.wrap(reason, _WIDTH - len(_INDENT), break_on_hyphens=False)
     return f"\n{_INDENT}".join([line, *below])
 
 
 def _with_name(start: str, name: str, end: str = "") -> str:
+    """Puts a file name between `start` and `end`, shortened so that the line fits."""
     return f"{start}{shortened(printable(name), _WIDTH - len(start) - len(end))}{end}"
 
 
@@ -109,6 +102,7 @@ def _psnr(psnr: float | None, losses: Sequence[str]) -> str:
 
 
 def _target(outcome: Outcome) -> str:
+    """Returns " -> OUTPUT", without the folder if the output lies beside its input."""
     if outcome.output is None or outcome.output == outcome.input:
         return ""
     folder, name = os.path.split(outcome.output)

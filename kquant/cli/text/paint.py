@@ -5,11 +5,13 @@ from typing import NamedTuple, TextIO
 
 from kquant.formats.color.notation import parse_color
 
-# ANSI's parameters for how text is shown.
+# Parameters of the ANSI escape sequence that sets the style of text.
 _BOLD, _ON_YELLOW, _ON_BLUE = "1", "43", "44"
 
 
 class Paint(NamedTuple):
+    """Draws swatches, bars and bold text in the colours that a stream can show."""
+
     has_color: bool = False
     has_true_color: bool = False
 
@@ -24,7 +26,7 @@ class Paint(NamedTuple):
         )
 
     def swatch(self, hex_color: str, width: int) -> str:
-        """Empty without colour."""
+        """Returns a block of this colour, `width` columns wide, or "" if there are no colours."""
         if not self.has_color:
             return ""
         red, green, blue, alpha = parse_color(hex_color)

@@ -96,13 +96,13 @@ def test_extended_attributes_are_kept():
 def test_an_older_file_that_is_moved_over_the_source_is_kept(monkeypatch):
     make_images("a.png", "other.png", size=(96, 128))
     os.utime("other.png", (1, 1))
-    other, offer = Path("other.png").read_bytes(), work.offer
+    other, with_output = Path("other.png").read_bytes(), work.with_output
 
-    def move_then_offer(*arguments):
+    def move_then_finish(*arguments):
         os.replace("other.png", "a.png")
-        return offer(*arguments)
+        return with_output(*arguments)
 
-    monkeypatch.setattr(work, "offer", move_then_offer)
+    monkeypatch.setattr(work, "with_output", move_then_finish)
     (outcome,) = run_batch("a.png", in_place=True, k=4)
     assert (outcome.status, outcome.cause) == ("failed", "changed")
     assert snapshot() == {"a.png": other}

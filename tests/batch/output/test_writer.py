@@ -149,13 +149,13 @@ def test_in_place_can_reduce_a_palette_image_further(options):
 
 def test_in_place_keeps_an_edit_made_during_the_work(monkeypatch):
     make_images("a.png", size=(96, 128))
-    offer = work.offer
+    with_output = work.with_output
 
-    def edit_then_offer(*arguments):
+    def edit_then_finish(*arguments):
         Path("a.png").write_bytes(b"edited")
-        return offer(*arguments)
+        return with_output(*arguments)
 
-    monkeypatch.setattr(work, "offer", edit_then_offer)
+    monkeypatch.setattr(work, "with_output", edit_then_finish)
     assert statuses(run_batch("a.png", in_place=True, k=4)) == {"a.png": "failed"}
     assert Path("a.png").read_bytes() == b"edited"
 
