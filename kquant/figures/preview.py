@@ -15,6 +15,9 @@ from kquant.formats.clip import Clip
 from kquant.formats.color.notation import to_hex
 from kquant.text import fidelity
 
+# The principal axes of the colours, if any are to be shown, and how many of them the image keeps.
+Axes = tuple[Basis, int] | None
+
 _PANEL = (768, 768)
 _ELBOW_PANEL = (420, 420)
 _ELBOW_STEPS = 5
@@ -27,17 +30,9 @@ _MOST_LABELLED_SWATCHES = 32
 
 
 def comparison(
-    source: Clip,
-    image: Raster,
-    shares: Doubles,
-    heading: str,
-    details: str,
-    axes: tuple[Basis, int] | None = None,
+    source: Clip, image: Raster, shares: Doubles, heading: str, details: str, axes: Axes = None
 ) -> bytes:
-    """Returns a PNG file of the first frame beside `image`, with the palette below.
-
-    `axes` are the principal axes of the colours, and how many of them the image keeps.
-    """
+    """Returns a PNG file of the first frame beside `image`, with the palette below."""
     (columns, size), pixels = _arrangement(source, _PANEL, 2), source.first.pixels
     panels = [
         _original(source, views.scaled(pixels, size)),
@@ -49,12 +44,7 @@ def comparison(
         for name, each in (("Original", pixels), ("Result", image)):
             label = note(f"{name} at 1:1, from ({box[0]}, {box[1]})")
             panels.append(column([label, framed(views.cropped(each, box))], 3))
-    sheet = grid(panels, columns)
-    width = max(sheet.width, _LEAST_STRIP_WIDTH)
-    legends = _palette_legend("Palette", image, shares, width)
-    if axes:
-        legends.append(column([title("Colour axes"), _axis_ramps(*axes, width)], 3))
-    return as_png(column([sheet, *legends]), source.metadata.icc_profile)
+    return _page(source, grid(panels, columns), "Palette", image, shares, axes)
 
 
 def elbow(source: Clip, image: Raster, shares: Doubles, curve: Curve, space: ColorSpace) -> bytes:
@@ -71,10 +61,7 @@ def elbow(source: Clip, image: Raster, shares: Doubles, curve: Curve, space: Col
         mapped = Image.fromarray(to_rgba(remap_plainly(pixels, point.palette, space)))
         strip = _strip(point.palette, max(size[0], 256) + 2, 16)
         panels.append(column([captioned(mapped, heading, details), strip], 4))
-    sheet = grid(panels, columns)
-    width = max(sheet.width, _LEAST_STRIP_WIDTH)
-    legends = _palette_legend(f"Palette at k = {curve.knee.k}", image, shares, width)
-    return as_png(column([sheet, *legends]), source.metadata.icc_profile)
+    return _page(source, grid(panels, columns), f"Palette at k = {curve.knee.k}", image, shares)
 
 
 def _ks_to_show(ks: list[int], knee: int) -> list[int]:
@@ -107,10 +94,16 @@ def _original(source: Clip, view: Image.Image) -> Image.Image:
     return captioned(view, heading, ", ".join(details))
 
 
-def _palette_legend(name: str, image: Raster, shares: Doubles, width: int) -> list[Image.Image]:
-    if not isinstance(image, IndexedImage):
-        return []
-    return [column([title(name), _swatches(image.palette, shares, width)], 3)]
+def _page(
+    source: Clip, sheet: Image.Image, name: str, image: Raster, shares: Doubles, axes: Axes = None
+) -> bytes:
+    """Returns a PNG file of `sheet` above the palette of `image`, which is headed `name`."""
+    parts, width = [sheet], max(sheet.width, _LEAST_STRIP_WIDTH)
+    if isinstance(image, IndexedImage):
+        parts.append(column([title(name), _swatches(image.palette, shares, width)], 3))
+    if axes:
+        parts.append(column([title("Colour axes"), _axis_ramps(*axes, width)], 3))
+    return as_png(column(parts), source.metadata.icc_profile)
 
 
 def _swatches(palette: Bytes, shares: Doubles, width: int) -> Image.Image:

@@ -4,9 +4,10 @@ Each reader takes the option's flag, for its error message, and the value as it 
 from Python. It returns what `Options` holds, or raises `OptionError`.
 """
 
+import math
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple
@@ -61,40 +62,36 @@ class Pin(NamedTuple):
     position: int | None = None  # in the palette, if the user chose one
 
 
-def whole_number(least: int, most: int | None = None) -> Reader:
-    """Returns a reader of integers from `least` to `most`."""
+def _reader(
+    kind: type, convert: Callable[[Any], Any], is_allowed: Callable[[Any], bool], allowed: str
+) -> Reader:
+    """Returns a reader of the values of one `kind` that pass a test, which `allowed` describes."""
 
-    def read(flag: str, value: object) -> int:
-        if not isinstance(value, Integral) or int(value) < least or (most and int(value) > most):
-            allowed = f"from {least} to {most}" if most else f"of at least {least}"
-            raise OptionError(f"{flag} must be a whole number {allowed}, not {value!r}")
-        return int(value)
+    def read(flag: str, value: object) -> Any:
+        if not (isinstance(value, kind) and is_allowed(value)):
+            raise OptionError(f"{flag} must be {allowed}, not {value!r}")
+        return convert(value)
 
     return read
+
+
+def whole_number(least: int, most: float = math.inf) -> Reader:
+    limits = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+    return _reader(Integral, int, lambda n: least <= n <= most, f"a whole number {limits}")
 
 
 def positive_number(most: int) -> Reader:
-    """Returns a reader of numbers above 0 and up to `most`."""
-
-    def read(flag: str, value: object) -> float:
-        if not (isinstance(value, Real) and 0 < float(value) <= most):
-            raise OptionError(f"{flag} must be above 0 and at most {most}, not {value!r}")
-        return float(value)
-
-    return read
+    return _reader(Real, float, lambda n: 0 < n <= most, f"above 0 and at most {most}")
 
 
 def one_of(choices: Collection[str]) -> Reader:
-    """Returns a reader of the names in `choices`."""
-
-    def read(flag: str, value: object) -> object:
-        if not isinstance(value, str) or value not in choices:
-            raise OptionError(f"{flag} must be one of {', '.join(choices)}, not {value!r}")
-        return value
-
-    return read
+    return _reader(
+        str, lambda name: name, lambda name: name in choices, f"one of {', '.join(choices)}"
+    )
 
 
+read_share = _reader(Real, float, lambda n: 0 <= n <= 1, "from 0 to 1")
+read_bits = _reader(Integral, int, lambda n: n in INDEX_BITS, "1, 2, 4 or 8")
 _color_count = whole_number(1, MAX_COLORS)
 
 
@@ -154,12 +151,6 @@ def _pin_at(flag: str, index: object, color: Any) -> Pin:
     )
 
 
-def read_bits(flag: str, value: object) -> int:
-    if not isinstance(value, Integral) or int(value) not in INDEX_BITS:
-        raise OptionError(f"{flag} must be 1, 2, 4 or 8, not {value!r}")
-    return int(value)
-
-
 def read_palette(flag: str, value: Any) -> tuple[Color, ...]:
     """Reads a palette file, a built-in name, or a list of colours."""
     if isinstance(value, str | os.PathLike):
@@ -183,12 +174,6 @@ def read_quality(flag: str, value: Any) -> QualityRange:
             f"{flag} must be above 0 and at most 100, or a range such as 70-90, not {value!r}"
         )
     return QualityRange(scores[0], scores[-1])
-
-
-def read_share(flag: str, value: object) -> float:
-    if not (isinstance(value, Real) and 0 <= float(value) <= 1):
-        raise OptionError(f"{flag} must be from 0 to 1, not {value!r}")
-    return float(value)
 
 
 def read_color_depth(flag: str, value: object) -> ColorDepth | None:

@@ -40,11 +40,8 @@ def with_pins(options: Options, colors: tuple[Color, ...]) -> Options:
 
 def check_border(clip: Clip, result: Result) -> None:
     """Raises `KquantError` unless the result has exactly the border of its source."""
-    if (
-        result.source.original_size
-        or result.options.color_key
-        or not np.array_equal(_border(result.image), _border(clip.first.pixels))
-    ):
+    is_edited = result.source.original_size or result.options.color_key
+    if is_edited or not np.array_equal(_border(result.image), _border(clip.first.pixels)):
         raise KquantError("these options would change the marks in its nine-patch border")
 
 

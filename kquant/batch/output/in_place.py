@@ -106,9 +106,8 @@ def _is_keyed(clip: Clip, options: Options) -> bool:
 def reason_not_to_repack(source: Clip, result: Result) -> str | None:
     """Returns a reason to skip a result that only reorders the source's palette, or None."""
     options = result.options
-    has_work = (
-        options.max_size or result.source.original_size or (options.background and source.has_alpha)
-    )
+    is_flattened = options.background and source.has_alpha
+    has_work = options.max_size or result.source.original_size or is_flattened
     if not has_work and result.psnr is None and is_reduced(source):
         return "already has a palette that fits"
     return None

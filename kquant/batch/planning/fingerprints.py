@@ -46,12 +46,8 @@ class Fingerprints:
         if ours is None or theirs is None:
             return math.inf
         contrast = math.sqrt(theirs.var(axis=(0, 1)).mean())
-        return math.sqrt(((ours - theirs) ** 2).mean()) / (
-            _MOST_ERROR * contrast + _ROUNDING_LEVELS
-        )
-
-    def shows(self, output: str, source: str) -> bool:
-        return self.error(output, source) <= 1
+        tolerance = _MOST_ERROR * contrast + _ROUNDING_LEVELS
+        return math.sqrt(((ours - theirs) ** 2).mean()) / tolerance
 
 
 def _thumbnail(path: str, max_pixels: int) -> Doubles | None:

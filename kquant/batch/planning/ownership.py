@@ -63,7 +63,7 @@ def own_outputs(tasks: Sequence[Task], suffix: str | None, options: Options) -> 
             # Comparing pictures finds the outputs of other versions of kquant. Comparing bytes
             # finds those whose source has since been edited.
             is_compact = is_reduced(clip) or (colors and clip.is_grey)
-            if is_compact and any(fingerprints.shows(task.source, each) for each in origins):
+            if is_compact and any(fingerprints.error(task.source, each) <= 1 for each in origins):
                 return True
             return _is_our_encoding(clip, data) or any(
                 data == strip_metadata(Path(each).read_bytes()) for each in origins

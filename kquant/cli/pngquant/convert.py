@@ -8,7 +8,7 @@ from functools import partial
 
 from kquant.batch.execution.runner import run_plan
 from kquant.batch.execution.work import Job
-from kquant.batch.outcome import Cause, Outcome
+from kquant.batch.outcome import Outcome
 from kquant.batch.output.writer import Writer
 from kquant.batch.planning.placement import STREAM
 from kquant.batch.planning.plan import Plan
@@ -18,20 +18,6 @@ from kquant.cli.pngquant.flags import PROGRAM
 from kquant.cli.pngquant.metadata import carry_metadata
 from kquant.cli.pngquant.planning import make_plan, replaces_its_source
 from kquant.text import counted, print_error, printable
-
-_CODES: dict[Cause | None, int] = {
-    None: 0,
-    "no source": 0,
-    "missing": exit_codes.CANNOT_OPEN,
-    "exists": exit_codes.EXISTS,
-    "clash": exit_codes.EXISTS,
-    "unwritable": exit_codes.CANNOT_WRITE,
-    "changed": exit_codes.CANNOT_WRITE,
-    "memory": exit_codes.NO_MEMORY,
-    "larger": exit_codes.NOT_SMALLER,
-    "done": exit_codes.NOT_SMALLER,
-    "quality": exit_codes.LOW_QUALITY,
-}
 
 
 class _Writer(Writer):
@@ -71,7 +57,7 @@ def convert(flags: Mapping[str, str], operands: Sequence[str]) -> int:
                 print_error(f"{name}: {outcome.reason}", PROGRAM)
             elif "--verbose" in flags:
                 print(printable(f"{name}: {_describe(outcome)}"), file=log, flush=True)
-            code = _CODES.get(outcome.cause, exit_codes.CANNOT_DECODE) or code
+            code = exit_codes.BY_CAUSE.get(outcome.cause, exit_codes.CANNOT_DECODE) or code
     return code
 
 

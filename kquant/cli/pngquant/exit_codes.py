@@ -3,14 +3,23 @@
 from kquant.errors import KquantError
 
 USAGE = 1
-CANNOT_OPEN = 2
 BAD_VALUE = 4
-EXISTS = 15
 CANNOT_WRITE = 16
-NO_MEMORY = 24
 CANNOT_DECODE = 25
-NOT_SMALLER = 98
-LOW_QUALITY = 99
+# By the cause of an outcome. Any other cause gives CANNOT_DECODE.
+BY_CAUSE = {
+    None: 0,
+    "no source": 0,
+    "missing": 2,
+    "exists": 15,
+    "clash": 15,
+    "unwritable": CANNOT_WRITE,
+    "changed": CANNOT_WRITE,
+    "memory": 24,
+    "larger": 98,
+    "done": 98,
+    "quality": 99,
+}
 
 
 class ArgumentError(KquantError):

@@ -1,7 +1,7 @@
 """Colour in the terminal, and plain ASCII everywhere else."""
 
 import os
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
 from kquant.formats.color.notation import parse_color
 
@@ -9,21 +9,13 @@ from kquant.formats.color.notation import parse_color
 _BOLD, _ON_YELLOW, _ON_BLUE = "1", "43", "44"
 
 
-class Paint(NamedTuple):
+class Paint:
     """Draws swatches, bars and bold text in the colours that a stream can show."""
 
-    has_color: bool = False
-    has_true_color: bool = False
-
-    @classmethod
-    def for_stream(cls, stream: TextIO) -> "Paint":
-        environment = os.environ
-        is_capable = stream.isatty() and environment.get("TERM") != "dumb"
-        is_wanted = is_capable or bool(environment.get("FORCE_COLOR"))
-        return cls(
-            is_wanted and not environment.get("NO_COLOR"),
-            environment.get("COLORTERM") in ("truecolor", "24bit"),
-        )
+    def __init__(self, stream: TextIO) -> None:
+        is_capable = stream.isatty() and os.getenv("TERM") != "dumb"
+        is_wanted = is_capable or bool(os.getenv("FORCE_COLOR"))
+        self.has_color = is_wanted and not os.getenv("NO_COLOR")
 
     def swatch(self, hex_color: str, width: int) -> str:
         """Returns a block of this colour, `width` columns wide, or "" if there are no colours."""
@@ -32,7 +24,7 @@ class Paint(NamedTuple):
         red, green, blue, alpha = parse_color(hex_color)
         if alpha == 0:
             return "." * width
-        if self.has_true_color:
+        if os.getenv("COLORTERM") in ("truecolor", "24bit"):
             return _styled(" " * width, f"48;2;{red};{green};{blue}")
         from rich.color import Color, ColorSystem
 

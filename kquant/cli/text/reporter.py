@@ -95,7 +95,7 @@ class Reporter:
             return "" if is_on_screen and self._stream.isatty() else line
         if self._options.quiet or outcome.status == "failed":
             return ""
-        return details.describe(outcome, self._plan, Paint.for_stream(self._stream))
+        return details.describe(outcome, self._plan, Paint(self._stream))
 
     def _print(self, text: str) -> None:
         if text:
