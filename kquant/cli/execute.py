@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from kquant.batch.execution.animation import run_animation
 from kquant.batch.execution.runner import run_plan
 from kquant.batch.execution.work import Job
 from kquant.batch.output.writer import Writer
@@ -37,6 +36,8 @@ def execute(command: Command, inputs: Sequence[str], values: dict[str, Any]) -> 
     has_failures = False
     with closing(Reporter(plan, reporting)) as reporter:
         if is_animation:
+            from kquant.batch.execution.animation import run_animation
+
             outcomes = run_animation(inputs, plan, reporter.count_frames)
         else:
             outcomes = run_plan(plan, job, writer)

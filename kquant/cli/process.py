@@ -1,5 +1,6 @@
 """Start-up, signals, streams and exit codes, which the two programs share."""
 
+import gc
 import glob
 import os
 import signal
@@ -24,6 +25,9 @@ def run_and_exit(run: Callable[[Sequence[str]], int]) -> NoReturn:
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
     sys.setswitchinterval(_SWITCH_SECONDS)
+    if sys.platform == "linux":
+        # A worker's garbage collector would write to, and so copy, the pages that it shares.
+        os.register_at_fork(before=gc.freeze)
     signal.signal(signal.SIGTERM, _terminate)
     _prepare_streams()
     code = run(sys.argv[1:])
@@ -77,7 +81,7 @@ def _matches(name: str) -> list[str]:
 
 
 def _prepare_streams() -> None:
-    # The null device fills each closed descriptor, whose number an output file could else get.
+    # The null device fills each closed descriptor, whose number an output file might get instead.
     if sys.stdin is None:
         os.open(os.devnull, os.O_RDONLY)
     for name in ("stdout", "stderr"):

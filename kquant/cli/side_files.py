@@ -11,8 +11,6 @@ from kquant.batch.outcome import Outcome, Report
 from kquant.batch.output.writer import Writer
 from kquant.batch.planning.ownership import signed
 from kquant.batch.planning.plan import Plan
-from kquant.cli.html.report import render_page
-from kquant.cli.html.thumbnails import thumbnails
 from kquant.errors import KquantError, OptionError
 from kquant.formats.color.notation import parse_color
 from kquant.formats.device.c_header import write_c_palette
@@ -56,6 +54,8 @@ class SideFiles:
             may_exist = plan.placement.force or plan.placement.skip_existing
             if os.path.isfile(path) and not may_exist and not _is_our_page(path):
                 raise KquantError(f"{path} exists and is no report of ours; --force replaces it")
+            from kquant.cli.html.thumbnails import thumbnails
+
             self.extras[_REPORT] = partial(thumbnails, file_count=plan.image_count)
 
     def add(self, outcome: Outcome) -> None:
@@ -75,6 +75,8 @@ class SideFiles:
         for flag, path in self._paths.items():
             try:
                 if flag == _REPORT:
+                    from kquant.cli.html.report import render_page
+
                     # Its time differs on every run, so a rerun could never find it unchanged.
                     page = render_page(self._rows, options.command.name, seconds)
                     writer.write(path, page, renew=_is_our_page(path))

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from kquant.batch.execution.dispatch import call_once
 from kquant.batch.execution.schedule import run_tasks
-from kquant.batch.execution.stack import run_stack
 from kquant.batch.execution.work import Job, shared_palette_of
 from kquant.batch.outcome import Outcome, message_of
 from kquant.batch.output.writer import Writer
@@ -38,6 +37,8 @@ def run_plan(
                 task.settle("failed", f"no shared palette: {message_of(error)}", "error")
     writer.existing.skip_kept_outputs()
     if plan.command.is_stack:
+        from kquant.batch.execution.stack import run_stack  # imports the PCA, which is large
+
         yield from run_stack(plan, job, writer, executor)
     else:
         yield from run_tasks(plan.tasks, job, writer, executor)

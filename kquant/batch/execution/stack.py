@@ -1,13 +1,11 @@
 """Runs `pca-stack`, which computes one result from all inputs and writes an image for each."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from kquant.batch.execution.dispatch import call_once
 from kquant.batch.execution.schedule import run_tasks
@@ -20,9 +18,6 @@ from kquant.engine.images import Bytes
 from kquant.errors import KquantError
 from kquant.formats.clip import Clip
 from kquant.operations.pca_stack import StackMember, check_stack, pca_stack
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 # The stack has the first of these that any of its files has.
 _STATUSES: tuple[Status, ...] = ("written", "unchanged", "ok", "skipped", "failed")
