@@ -26,10 +26,10 @@ _BYTES_PER_PIXEL = 12
 _BYTES_PER_WORKER = 100_000_000
 # Small images go to a worker in chunks, so that the messages cost little beside the work.
 _CHUNK_PIXELS = 200_000
-_CHUNK_TASKS = 8
+_CHUNK_TASKS, _STACK_CHUNK_TASKS = 8, 100
 _CHUNKS_PER_SLOT = 4
 # How far work may run ahead of a slow file, whose successors' outcomes wait in memory.
-_TASKS_AHEAD_PER_SLOT = 32
+_CHUNKS_AHEAD_PER_SLOT = 4
 
 
 def run_tasks(
@@ -59,7 +59,10 @@ class Schedule:
     ) -> None:
         self._job, self._tasks, self._workers = job, tasks, workers
         self._cores, self._memory = cores, memory
-        self._waiting = deque(_chunks(tasks, workers.slots))
+        # The work of a stack's task is only to encode, so more of them make a chunk.
+        chunk_tasks = _STACK_CHUNK_TASKS if job.options.command.is_stack else _CHUNK_TASKS
+        self._waiting = deque(_chunks(tasks, workers.slots, chunk_tasks))
+        self._most_ahead = workers.slots * _CHUNKS_AHEAD_PER_SLOT * chunk_tasks
         self._running: dict[int, range] = {}
         self._reported = self._in_use = 0
 
@@ -71,7 +74,7 @@ class Schedule:
             ready = self._collect()
             self._start_what_fits()
             finished |= {index: deliver(outcome) for index, outcome in ready.items()}
-            del ready  # the encoded images needed not stay while the next are made
+            del ready  # the encoded images need not stay while the next are made
             while self._reported in finished:
                 yield finished.pop(self._reported)
                 self._reported += 1
@@ -81,7 +84,7 @@ class Schedule:
         while self._waiting and len(self._running) < slots:
             chunk = self._waiting[0]
             needed = self._memory_for(chunk)
-            is_too_far = chunk.start - self._reported >= slots * _TASKS_AHEAD_PER_SLOT
+            is_too_far = chunk.start - self._reported >= self._most_ahead
             if self._running and (is_too_far or self._in_use + needed > self._memory):
                 return
             at_once = max(1, min(slots, self._memory // needed))
@@ -112,8 +115,8 @@ class Schedule:
         return _BYTES_PER_WORKER + (0 if is_refused else pixels * _BYTES_PER_PIXEL)
 
 
-def _chunks(tasks: Sequence[Task], slots: int) -> Iterator[range]:
-    most = min(_CHUNK_TASKS, max(1, len(tasks) // (slots * _CHUNKS_PER_SLOT)))
+def _chunks(tasks: Sequence[Task], slots: int, most: int) -> Iterator[range]:
+    most = min(most, max(1, len(tasks) // (slots * _CHUNKS_PER_SLOT)))
     start = pixels = 0
     for index, task in enumerate(tasks):
         if index > start and (index - start == most or pixels + task.pixels > _CHUNK_PIXELS):
