@@ -13,7 +13,7 @@ from kquant.types import MAX_COLORS
 
 COLORS_LISTED = 2 * MAX_COLORS + 1
 
-_LEAST_SAMPLE_A_FRAME = 4000
+_LEAST_SAMPLE_PER_FRAME = 4000
 _KEY_FRAME_PIXELS = 8_000_000
 _KEY_FRAMES = (8, 32)  # the most that are held of large frames, and of small ones
 
@@ -45,7 +45,7 @@ class Analysis:
         sample, seed, jobs = self.params.sample, self.params.seed, self.params.jobs
         if self.length == 1:
             return sample_histogram(self.pixels, self.activity, sample, seed, jobs)
-        share = min(max(10 * sample // self.length, _LEAST_SAMPLE_A_FRAME), sample)
+        share = min(max(10 * sample // self.length, _LEAST_SAMPLE_PER_FRAME), sample)
         histograms = (
             sample_histogram(pixels, measure_activity(pixels, jobs), share, seed + number, jobs)
             for number, pixels in enumerate(self.frames())

@@ -14,7 +14,7 @@ _LEAST_PRICE = 0.08  # of BEST_PRICE; a lower one adds bytes and hardly any qual
 _MOST_DOUBLINGS = 3
 _MOST_SCENE_PRICE = 2.0**8
 _MOST_SCENE_COLORS = 255  # one index leaves pixels as they are
-_USUAL_SCENE_SCORE, _POINTS_A_STEP = 80, 5  # at position 0, and for each step from there
+_USUAL_SCENE_SCORE, _POINTS_PER_STEP = 80, 5  # at position 0, and for each step from there
 
 
 class Setting(NamedTuple):
@@ -72,6 +72,6 @@ def scene_scale(wanted_score: float | None) -> Scale:
         colors = _MOST_SCENE_COLORS * min((price / 6) ** -0.6, 1)
         return Setting(round(max(colors, 4)), price)
 
-    start = ((wanted_score or _USUAL_SCENE_SCORE) - _USUAL_SCENE_SCORE) / _POINTS_A_STEP
+    start = ((wanted_score or _USUAL_SCENE_SCORE) - _USUAL_SCENE_SCORE) / _POINTS_PER_STEP
     ends = -math.log2(_MOST_SCENE_PRICE), -math.log2(LEAST_SCENE_PRICE)
     return Scale(setting_at, *ends, start, size_slope=0.25, score_slope=0.22)

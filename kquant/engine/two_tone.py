@@ -22,7 +22,7 @@ _LEAST_CONTRAST = 60  # levels
 # edge deviate, and how far the paper may spread by shading and by fine grain.
 _NEAR, _EDGE, _MOST_SHADING, _MOST_GRAIN = 0.2, 0.16, 0.3, 0.6
 _FINE_GRAIN = 4.5  # times the deviation within 5×5 pixels
-_BLOCKS_A_SIDE, _LEAST_BLOCK = 12, 24
+_BLOCKS_PER_SIDE, _LEAST_BLOCK = 12, 24
 _BEYOND_ENDS = 0.3  # of black to white: how far dull inks may fall short of the tones
 _MOST_FLAT_INWARD = 0.3  # of the palette's range
 _MOST_UNEXPLAINED = 0.02
@@ -55,7 +55,7 @@ def _find_tones(pixels: Bytes, activity: Bytes, seed: int) -> Doubles | None:
     is_near = distances <= max(grain, _NEAR * contrast)
 
     height, width = activity.shape
-    side = max(min(height, width) // _BLOCKS_A_SIDE, _LEAST_BLOCK)
+    side = max(min(height, width) // _BLOCKS_PER_SIDE, _LEAST_BLOCK)
     blocks = positions // width // side * -(-width // side) + positions % width // side
     is_among_paper = (2 * np.bincount(blocks, is_near[:, paper]) > np.bincount(blocks))[blocks]
     is_explained = is_near.any(axis=1) | is_among_paper | (deviations >= _EDGE * contrast)

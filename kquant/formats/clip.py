@@ -7,14 +7,15 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from kquant.engine.images import Bytes, NDArray
+from kquant.engine.images import Bytes
 from kquant.errors import KquantError
 from kquant.formats.pixels import has_transparency
 from kquant.types import ColorDepth
 
 Remainders = NDArray[np.int8]
-STEPS_A_LEVEL = 257  # 65535 / 255: the 16-bit steps between two 8-bit levels
+STEPS_PER_LEVEL = 257  # 65535 / 255: the 16-bit steps between two 8-bit levels
 
 # The kinds of information that decoding can lose, as the report names them.
 BIT_DEPTH, HIDDEN_COLOR, DEFAULT_IMAGE = "bit depth", "hidden colour", "default image"
@@ -71,7 +72,7 @@ class Frame:
     pixels: Bytes
     duration: float | None = None  # in milliseconds; None for a still image
     losses: tuple[str, ...] = ()  # what the source holds and `pixels` do not
-    # Each sample's error from rounding to 8 bits, in 1 / STEPS_A_LEVEL of a level, if known.
+    # Each sample's error from rounding to 8 bits, in 1 / STEPS_PER_LEVEL of a level, if known.
     remainders: Remainders | None = None
     indices: Bytes | None = None  # of a still image, into the clip's `color_table`
 

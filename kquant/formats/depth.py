@@ -7,7 +7,7 @@ import numpy as np
 
 from kquant.engine.images import OPAQUE, Bytes
 from kquant.formats import pixels
-from kquant.formats.clip import STEPS_A_LEVEL, Remainders
+from kquant.formats.clip import STEPS_PER_LEVEL, Remainders
 from kquant.formats.pixels import Samples
 from kquant.runtime.bands import small_bands
 
@@ -41,6 +41,6 @@ def round_to_bytes(
 def _remainder_by_level(white: int) -> Bytes:
     """Returns each level's rounding error as a signed byte; 0 if it is an 8-bit value scaled up."""
     levels, nearest = np.arange(white + 1), pixels.levels_to_bytes(white).astype(np.int64)
-    steps = np.rint((levels * OPAQUE / white - nearest) * STEPS_A_LEVEL).clip(-128, 127)
+    steps = np.rint((levels * OPAQUE / white - nearest) * STEPS_PER_LEVEL).clip(-128, 127)
     steps[np.abs(nearest * white - levels * OPAQUE) < OPAQUE] = 0
     return steps.astype(np.int8).view(np.uint8)

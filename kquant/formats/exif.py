@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from kquant.engine.images import NDArray
 from kquant.runtime.bands import chunks
 
 Tags = Mapping[int, float]

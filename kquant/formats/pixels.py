@@ -4,8 +4,9 @@ from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
 
-from kquant.engine.images import OPAQUE, Bytes, NDArray
+from kquant.engine.images import OPAQUE, Bytes
 from kquant.errors import KquantError
 from kquant.runtime.bands import small_bands
 

@@ -224,7 +224,7 @@ def test_a_video_keeps_its_speed_at_any_rate(video):
 
 def test_without_pyav_the_error_names_the_extra(video, monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(kquant.KquantError, match=r"kquant\[video\]"):
+    with pytest.raises(kquant.KquantError, match="the extra `video`"):
         kquant.animate(video)
 
 

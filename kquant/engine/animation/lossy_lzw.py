@@ -13,7 +13,7 @@ from kquant.engine.dither.direct_binary_search import priced
 from kquant.engine.dither.frame import EDGE, FIXED
 from kquant.engine.dither.hvs_filter import blur_taps, whole_filter
 from kquant.engine.images import Bytes, Floats, Shorts, Words, pack
-from kquant.engine.patches import CODES_A_DICTIONARY, SKIP
+from kquant.engine.patches import CODES_PER_DICTIONARY, SKIP
 from kquant.types import MAX_COLORS
 
 
@@ -29,7 +29,7 @@ class LzwRules(NamedTuple):
     canvas: Bytes
     skip: int | None
     code_price: float
-    period: int = CODES_A_DICTIONARY
+    period: int = CODES_PER_DICTIONARY
     most_saved: float = 16
     patience: float = 1.3
     learning: float = 0.02

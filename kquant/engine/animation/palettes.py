@@ -16,7 +16,7 @@ _MOST_COLORS = MAX_COLORS - 1  # one index leaves pixels as they are
 _BLACK = np.array([[0, 0, 0, OPAQUE]], np.uint8)
 _FLAT_SHARE = 0.01  # of the pixels drawn, for a colour to count as a flat area
 _NEARLY_ALL = 0.85
-_CODES_AN_ENTRY = 24 / 11  # an entry of a colour table has 24 bits, and an LZW code about 11
+_CODES_PER_ENTRY = 24 / 11  # an entry of a colour table has 24 bits, and an LZW code about 11
 _TABLE_WORTH = 3  # how much a palette's error counts against the bytes of a new one
 # A local palette is refitted when its error has grown by this factor, or after so many frames.
 _STALENESS, _LONGEST_USE = 1.12, 12
@@ -79,7 +79,7 @@ class ScenePalettes:
             self._global = distinct(self._global, fit(room))
             return self._global, error_of(self._global), True
         global_error = error_of(self._global)
-        table_price = _CODES_AN_ENTRY * engine.k * self._code_price
+        table_price = _CODES_PER_ENTRY * engine.k * self._code_price
         least_gain = table_price / (_TABLE_WORTH * histogram.counts.sum())
         if global_error <= least_gain:
             return self._global, global_error, True

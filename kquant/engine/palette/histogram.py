@@ -17,7 +17,7 @@ _SPREAD = sum(((np.arange(256) >> bit) & 1) << (4 * bit) for bit in range(8))
 _CODES = np.array([_SPREAD << shift for shift in (1, 2, 0, 3)], np.uint32)
 _CELL_SHIFT = 16  # leaves four bits a channel
 _RESAMPLING = 10  # a sample with over so many pixels a colour is taken again, so many times larger
-_PIXELS_A_THREAD = 1 << 21  # counting is too quick for fewer to be worth one
+_PIXELS_PER_THREAD = 1 << 21  # counting is too quick for fewer to be worth one
 
 
 class Histogram(NamedTuple):
@@ -102,7 +102,7 @@ def _count_cells(pixels: Bytes, transparent_count: int, jobs: int | None) -> tup
         kernels.cells(pixels[chunk], _CODES >> np.uint32(_CELL_SHIFT), found[0], found[1])
         return found
 
-    parts = np.array(in_parallel(count, chunks(len(pixels), _PIXELS_A_THREAD), jobs))
+    parts = np.array(in_parallel(count, chunks(len(pixels), _PIXELS_PER_THREAD), jobs))
     totals = parts[:, 0].sum(axis=0, dtype=np.uint32)
     totals[0] -= transparent_count
     return totals, parts[:, 1].max(axis=0)

@@ -62,7 +62,8 @@ def _opened(path: str | os.PathLike[str]) -> Iterator[tuple[Any, Any]]:
         import av
     except ImportError:
         raise KquantError(
-            "it is no image, and reading video needs an extra: pip install 'kquant[video]'"
+            "it is no image, and reading video needs the extra `video`: "
+            "run pip install '.[video]' in kquant's source folder, or pip install av"
         ) from None
     try:
         with (

@@ -8,7 +8,7 @@ import numpy as np
 
 from kquant.engine.images import NO_COLORS, Bytes, IndexedImage
 from kquant.engine.patches import (
-    CODES_A_DICTIONARY,
+    CODES_PER_DICTIONARY,
     SKIP,
     OutputFrame,
     Patch,
@@ -126,7 +126,7 @@ def _compress(patch: Patch, index_map: Bytes, transparent: int | None, effort: E
     index_map = np.append(index_map, np.uint8(transparent or 0))
     masked = index_map.take(patch.symbols.ravel())
     plain = masked if patch.redrawn is None else index_map.take(patch.redrawn.ravel())
-    period = CODES_A_DICTIONARY if patch.has_codes else 0
+    period = CODES_PER_DICTIONARY if patch.has_codes else 0
     if transparent is None or np.array_equal(plain, masked):
         return _image_data(plain, plain, period)
     # Do not redraw with an index so high that every code would need another bit.

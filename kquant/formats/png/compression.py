@@ -20,7 +20,7 @@ _ICON_LEVELS = {"fast": 6, "default": 9, "max": 12}
 _REPETITIVE_RATIO = 8
 _REPETITIVE_LEVELS = {"fast": (8, 8, 7), "default": (11, 10, 9), "max": (12, 12, 12)}
 _REPETITIVE_SIZES = (300_000, 1_500_000)
-# The dither's own matches come within 2% of level 10 at 8 bits a pixel, in a third of the time.
+# The dither's own matches come within 2% of level 10 at 8 bits a pixel, in half the time.
 _HINT_DEPTHS = {"fast": 2, "default": 20}
 _LEAST_HINTED_BYTES, _LEAST_HINTED_SHARE = 100_000, 0.6
 _SPLIT_ABOVE = {"fast": 1_000_000, "default": 150_000, "max": 1_000_000}

@@ -17,7 +17,7 @@ from kquant.operations.pipeline.result import QuantizeResult
 from kquant.options import Options
 from kquant.options.geometry import Resize
 
-_FIRST_BITS_A_PIXEL = 2  # about what a photo's best size has
+_FIRST_BITS_PER_PIXEL = 2  # about what a photo's best size has
 _STEP = 2**0.5  # in the length of a side
 _LEAST_SIDE = 8
 _VIEW_PIXELS = 2_000_000  # a screen
@@ -33,7 +33,7 @@ def in_best_size(
     """
     assert options.max_size
     budget, size = options.max_size.in_bytes(clip.file_size), (clip.width, clip.height)
-    first_pixels = max(8 * budget / _FIRST_BITS_A_PIXEL / clip.length, 1)
+    first_pixels = max(8 * budget / _FIRST_BITS_PER_PIXEL / clip.length, 1)
     longest = options.output_format.longest_side
     view_share = max(_VIEW_PIXELS, 2 * first_pixels) / math.prod(size)
     view_scale = min(1, view_share**0.5, longest / max(size))

@@ -6,7 +6,7 @@ import numpy as np
 
 from kquant.engine.images import OPAQUE, Doubles, Raster, to_rgba
 from kquant.engine.metrics import distortion
-from kquant.formats.clip import BIT_DEPTH, STEPS_A_LEVEL, Frame
+from kquant.formats.clip import BIT_DEPTH, STEPS_PER_LEVEL, Frame
 from kquant.runtime.bands import small_bands
 
 # Where a decoder hides the low bits, rounding errors count as spread evenly over one level.
@@ -68,5 +68,5 @@ def _levels(image: Frame | Raster, band: slice) -> Doubles:
     rgba = to_rgba(image.pixels if isinstance(image, Frame) else image, band)
     levels = rgba.reshape(-1, 4).T.astype(np.float64, order="C")
     if isinstance(image, Frame) and image.remainders is not None:
-        levels += image.remainders[band].reshape(-1, 4).T / STEPS_A_LEVEL
+        levels += image.remainders[band].reshape(-1, 4).T / STEPS_PER_LEVEL
     return levels
