@@ -50,12 +50,12 @@ def test_the_package_exports_its_results_and_errors(photo):
         ("import kquant; kquant.run_batch('a.png')", "typer rich tqdm matplotlib av"),
         (
             "assert run(['quantize', 'a.png']) == 0",
-            "rich tqdm matplotlib av tinycss2 multiprocessing concurrent.futures",
+            "PIL rich tqdm matplotlib av tinycss2 multiprocessing concurrent.futures",
         ),
         ("front(['--version']); front(['--help'])", "numpy typer rich dataclasses"),
         (
             "assert front(['--quality', '0-80', 'a.png']) == 0",
-            "typer rich tqdm multiprocessing concurrent.futures",
+            "PIL typer rich tqdm multiprocessing concurrent.futures",
         ),
     ],
 )

@@ -30,5 +30,6 @@ def _run(arguments: Sequence[str]) -> int:
 
     if (request := parse(arguments)) is None:
         return 0
+    process.resume_collecting()
     inputs = process.with_wildcards_expanded(request.inputs)
     return 0 if execute(request.command, inputs, request.values) else _FAILED

@@ -26,7 +26,7 @@ class Request(NamedTuple):
 
 def parse(arguments: Sequence[str]) -> Request | None:
     """Returns the request, or None if the help or the version was printed instead."""
-    program = typer.main.get_command(build())
+    program = typer.main.get_command(build(*arguments[:1]))
     try:
         value = program.main(arguments or ["--help"], "kquant", standalone_mode=False)
     except typer.TyperException as error:
@@ -41,8 +41,11 @@ def parse(arguments: Sequence[str]) -> Request | None:
     return None
 
 
-def build() -> typer.Typer:
-    """Makes the Typer application, whose commands return a `Request` and do no work."""
+def build(name: str = "") -> typer.Typer:
+    """Makes the Typer application, whose commands return a `Request` and do no work.
+
+    If `name` is that of a command, it has only that one, and so starts sooner.
+    """
     app = typer.Typer(
         help="Compress images to a palette fitted by k-means.",
         epilog=_example(QUANTIZE),
@@ -50,7 +53,7 @@ def build() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
         add_completion=False,
     )
-    for command in COMMANDS.values():
+    for command in [COMMANDS[name]] if name in COMMANDS else COMMANDS.values():
         register = app.command(command.name, help=command.summary, epilog=_example(command))
         register(_function_for(command))
     return app

@@ -25,9 +25,7 @@ def run_and_exit(run: Callable[[Sequence[str]], int]) -> NoReturn:
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
     sys.setswitchinterval(_SWITCH_SECONDS)
-    if sys.platform == "linux":
-        # A worker's garbage collector would write to, and so copy, the pages that it shares.
-        os.register_at_fork(before=gc.freeze)
+    gc.disable()  # imports leave no garbage, and searching for it takes a tenth of the start-up
     signal.signal(signal.SIGTERM, _terminate)
     _prepare_streams()
     code = run(sys.argv[1:])
@@ -35,6 +33,13 @@ def run_and_exit(run: Callable[[Sequence[str]], int]) -> NoReturn:
         sys.stdout.flush()
     # A normal exit would flush again, and print a traceback if the pipe's reader has left.
     os._exit(code)
+
+
+def resume_collecting() -> None:
+    """Starts the garbage collector again, once the imports are done."""
+    if not gc.isenabled():
+        gc.freeze()  # so a forked worker's collector does not write to, and copy, shared pages
+        gc.enable()
 
 
 def exit_code_of(

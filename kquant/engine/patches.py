@@ -61,7 +61,7 @@ class OutputFrame(NamedTuple):
 def differences(before: Bytes | Words | None, frame: Bytes | Words) -> Mask:
     """Marks where indices or RGBA pixels differ from `before`; everywhere, if that is None."""
     if before is None:
-        return np.ones(frame.shape[:2], bool)
+        return np.broadcast_to(np.True_, frame.shape[:2])  # which takes no memory
     differs: Mask = frame != before
     return differs if differs.ndim == 2 else np.asarray(differs.any(axis=2))
 

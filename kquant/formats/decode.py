@@ -6,44 +6,26 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import BinaryIO, TypeAlias
+from typing import TYPE_CHECKING, BinaryIO, TypeAlias, Union
 
 import numpy as np
-from PIL import Image
 
 from kquant.engine.images import Bytes
 from kquant.errors import KquantError, SourceError
 from kquant.formats import exif, signatures
 from kquant.formats.array_reader import ArrayReader
 from kquant.formats.clip import Clip, Frame, Header
-from kquant.formats.gif.reader import GifReader
-from kquant.formats.heif.avif import AvifReader
-from kquant.formats.heif.heic import HeicReader
-from kquant.formats.jpeg.reader import JpegReader
 from kquant.formats.normalize import color_table_of, read_clip, read_frames
-from kquant.formats.pillow.bmp import open_bmp
-from kquant.formats.pillow.pnm import PnmReader
-from kquant.formats.pillow.reader import PillowReader
-from kquant.formats.pillow.tiff import TiffReader
 from kquant.formats.png.reader import PngReader
 from kquant.formats.reader import TRUNCATED, Reader
-from kquant.formats.webp.reader import WebpReader
 from kquant.types import MAX_PIXELS
 
-File: TypeAlias = str | os.PathLike[str] | bytes
-Source: TypeAlias = File | Image.Image | Bytes
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
-_READERS: dict[str, Callable[[BinaryIO, int | None], Reader]] = {
-    "png": PngReader,
-    "gif": GifReader,
-    "webp": WebpReader,
-    "jpeg": JpegReader,
-    "tiff": TiffReader,
-    "bmp": open_bmp,
-    "pnm": PnmReader,
-    "avif": AvifReader,
-    "heic": HeicReader,
-}
+File: TypeAlias = str | os.PathLike[str] | bytes
+Source: TypeAlias = Union[File, "Image", Bytes]
+
 _MISREAD_BY_PILLOW = ("PNG", "GIF", "TIFF", "BMP", "PPM", "AVIF")
 _REUSABLE_FORMATS = ("png", "gif", "webp")
 
@@ -70,15 +52,19 @@ def load(
 
     if isinstance(source, np.ndarray):
         return in_memory(ArrayReader(source, max_pixels))
-    if isinstance(source, Image.Image):
+    if not isinstance(source, str | os.PathLike | bytes):
+        from PIL.Image import Image
+
+        from kquant.formats.pillow.reader import PillowReader
+
+        if not isinstance(source, Image):
+            kinds = f"a path, bytes, a PIL image or an array, not {type(source).__name__}"
+            raise SourceError(f"an image must be {kinds}")
         with reading(None, source.format or "image"):
             if (data := _undecoded_file(source)) is None:
                 return in_memory(PillowReader(source, max_pixels))
         clip = load(data, keep_profile=keep_profile, max_pixels=max_pixels, keep_hidden=keep_hidden)
         return replace(clip, format=None, file_size=None, data=None)
-    if not isinstance(source, str | os.PathLike | bytes):
-        kind = type(source).__name__
-        raise SourceError(f"an image must be a path, bytes, a PIL image or an array, not {kind}")
 
     with _open(source, name_of(source), max_pixels) as (format, stream, reader):
         size = _upright_size(reader)
@@ -155,7 +141,33 @@ def _open(
             raise KquantError(signatures.UNKNOWN if head else "the file is empty")
         stream.seek(0)
         with reading(name, format.upper()):
-            yield format, stream, _READERS[format](stream, max_pixels)
+            yield format, stream, _reader_for(format)(stream, max_pixels)
+
+
+def _reader_for(format: str) -> Callable[[BinaryIO, int | None], Reader]:
+    if format == "png":
+        return PngReader
+    # The other readers stand on Pillow, whose import takes as long as reading a PNG does.
+    from kquant.formats.gif.reader import GifReader
+    from kquant.formats.heif.avif import AvifReader
+    from kquant.formats.heif.heic import HeicReader
+    from kquant.formats.jpeg.reader import JpegReader
+    from kquant.formats.pillow.bmp import open_bmp
+    from kquant.formats.pillow.pnm import PnmReader
+    from kquant.formats.pillow.tiff import TiffReader
+    from kquant.formats.webp.reader import WebpReader
+
+    readers: dict[str, Callable[[BinaryIO, int | None], Reader]] = {
+        "gif": GifReader,
+        "webp": WebpReader,
+        "jpeg": JpegReader,
+        "tiff": TiffReader,
+        "bmp": open_bmp,
+        "pnm": PnmReader,
+        "avif": AvifReader,
+        "heic": HeicReader,
+    }
+    return readers[format]
 
 
 def _frames_in(
@@ -165,7 +177,7 @@ def _frames_in(
         yield from read_frames(reader, keep_profile, keep_hidden)
 
 
-def _undecoded_file(image: Image.Image) -> bytes | None:
+def _undecoded_file(image: "Image") -> bytes | None:
     """Returns the file of an image that Pillow has only opened, if Pillow might misread it."""
     file = getattr(image, "fp", None)
     is_undecoded = getattr(image, "tile", None) and image.tell() == 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,9 +20,12 @@ from kquant.formats.clip import (
 )
 from kquant.formats.color.encodings import SRGB_PRIMARIES, ColorEncoding
 from kquant.formats.color.icc import write_profile
-from kquant.formats.color.profiles import Profile, open_profile
+from kquant.formats.color.profiles import open_profile
 from kquant.formats.depth import round_to_bytes
 from kquant.formats.reader import Reader
+
+if TYPE_CHECKING:
+    from kquant.formats.color.littlecms import Profile
 
 # Programs write 0 or 1 where they know no resolution, and PNG holds none above this.
 _LEAST_DPI, _MOST_DPI = 1.5, 5e7
@@ -32,7 +35,7 @@ class _ColorPlan(NamedTuple):
     """The name of the source's colour space, and its conversion or the profile to keep."""
 
     name: str | None = None
-    conversion: ColorEncoding | Profile | None = None
+    conversion: "ColorEncoding | Profile | None" = None
     kept_profile: bytes | None = None
 
 
@@ -75,7 +78,7 @@ def read_frames(reader: Reader, keep_profile: bool, keep_hidden: bool) -> Iterat
         )
 
 
-def in_srgb(frame: Frame, profile: Profile) -> Frame:
+def in_srgb(frame: Frame, profile: "Profile") -> Frame:
     """Converts a frame from the profile that was kept when it was read."""
     rgba = frame.pixels.copy()
     profile.convert(rgba)
@@ -92,13 +95,15 @@ def color_table_of(reader: Reader, keep_profile: bool = False) -> Bytes | None:
 
 
 def _as_srgb_bytes(
-    samples: pixels.Samples, white: int, conversion: ColorEncoding | Profile | None
+    samples: pixels.Samples, white: int, conversion: "ColorEncoding | Profile | None"
 ) -> tuple[Bytes, Remainders | None]:
     if samples.dtype == np.uint8:
         rgba, remainders = np.asarray(samples, np.uint8), None
     else:
         deep_conversion = (
-            conversion.matrix_profile if isinstance(conversion, Profile) else conversion
+            conversion
+            if isinstance(conversion, ColorEncoding | None)
+            else conversion.matrix_profile
         )
         rgba, remainders = round_to_bytes(
             samples, white, deep_conversion.to_srgb if deep_conversion else None

@@ -3,7 +3,6 @@
 from functools import cache
 
 import numpy as np
-from PIL import Image
 
 from kquant.engine.color.spaces import OKLAB
 from kquant.engine.images import OPAQUE, Bytes, Floats
@@ -27,6 +26,8 @@ def resample(
     and converted back. The filter is Hamming to shrink and bicubic to enlarge. With `is_data`, the
     four channels are scaled as plain, independent numbers.
     """
+    from PIL import Image
+
     height, width = rgba.shape[:2]
     left, top, right, bottom = box or (0, 0, width, height)
 

@@ -10,7 +10,6 @@ from kquant.formats import exif, signatures
 from kquant.formats.gif import blocks as gif
 from kquant.formats.heif import boxes
 from kquant.formats.jpeg import segments as jpeg
-from kquant.formats.pillow import pnm
 from kquant.formats.png import chunks as png
 from kquant.formats.webp import chunks as webp
 
@@ -66,6 +65,8 @@ def _strip_jpeg(data: bytes) -> bytes:
 
 
 def _strip_pnm(data: bytes) -> bytes:
+    from kquant.formats.pillow import pnm  # loads Pillow
+
     end = len(data) if pnm.is_text(data) else pnm.match_header(data).end()
     return re.sub(pnm.COMMENT, b"", data[:end]) + data[end:]
 

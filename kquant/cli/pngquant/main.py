@@ -28,4 +28,5 @@ def _run(arguments: Sequence[str]) -> int:
         return 0
     from kquant.cli.pngquant.convert import convert  # NumPy must load after the process is set up
 
+    process.resume_collecting()
     return convert(flags, operands)

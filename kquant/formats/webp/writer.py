@@ -10,7 +10,6 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from kquant.engine.images import OPAQUE, Bytes, pack, to_rgba
 from kquant.engine.patches import Box, OutputFrame, bounding_box, differences
@@ -71,6 +70,8 @@ def _bitstream(rgba: Bytes, effort: Effort) -> bytes:
     """Returns the body of the VP8L chunk that libwebp makes of RGBA pixels."""
     method, quality = _METHOD_AND_QUALITY[effort]
     file = io.BytesIO()
+    from PIL import Image
+
     image = Image.fromarray(np.ascontiguousarray(rgba))
     image.save(file, "WEBP", lossless=True, exact=True, method=method, quality=quality)
     return next(chunk for chunk in webp.chunks(file) if chunk.kind == b"VP8L").read(file)

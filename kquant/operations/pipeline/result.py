@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from PIL import Image
 
 from kquant.engine.images import OPAQUE, Bytes, Doubles, IndexedImage, Raster
 from kquant.errors import KquantError
@@ -27,6 +26,7 @@ from kquant.types import MAX_COLORS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Chart
+    from PIL import Image
 
 Report = dict[str, Any]
 
@@ -105,8 +105,10 @@ class Result(Drawable):
         """What the source holds beside its 8-bit picture, and the output does not."""
         return self.encoding.losses
 
-    def to_pil(self, frame: int = 0) -> Image.Image:
+    def to_pil(self, frame: int = 0) -> "Image.Image":
         """Returns one frame as a Pillow image, in mode P if it has a palette."""
+        from PIL import Image
+
         number = range(self.encoding.measures.frames)[frame]
         image = next(islice(self.encoding.images(), number, None))
         if isinstance(image, IndexedImage):
