@@ -31,10 +31,8 @@ def parse_exif(data: bytes) -> Tags:
 
 def entries(tiff: bytes) -> Iterator[tuple[int, float | None]]:
     """Yields each tag of the first IFD (directory) with its value, or None if not one number."""
-    order = "<" if tiff.startswith(b"II") else ">"
-    (start,) = struct.unpack_from(f"{order}I", tiff, 4)
-    (count,) = struct.unpack_from(f"{order}H", tiff, start)
-    for place in range(start + 2, start + 2 + 12 * count, 12):
+    order = byte_order(tiff)
+    for place in entry_places(tiff):
         tag, kind, length, field = struct.unpack_from(f"{order}HHII", tiff, place)
         if length == 1 and kind == _SHORT:
             yield tag, struct.unpack_from(f"{order}H", tiff, place + 8)[0]
@@ -43,6 +41,22 @@ def entries(tiff: bytes) -> Iterator[tuple[int, float | None]]:
             yield tag, numerator / denominator if denominator else None
         else:
             yield tag, field if length == 1 and kind == _LONG else None
+
+
+def byte_order(tiff: bytes | bytearray) -> str:
+    """Returns the prefix by which `struct` reads this TIFF's numbers."""
+    return "<" if tiff.startswith(b"II") else ">"
+
+
+def entry_places(tiff: bytes | bytearray, start: int | None = None) -> range:
+    """Returns the offsets of the entries of the IFD at `start`, by default the first one.
+
+    The link to the next IFD stands at the range's `stop`.
+    """
+    if start is None:
+        (start,) = struct.unpack_from(f"{byte_order(tiff)}I", tiff, 4)
+    (count,) = struct.unpack_from(f"{byte_order(tiff)}H", tiff, start)
+    return range(start + 2, start + 2 + 12 * count, 12)
 
 
 def orientation_in(tags: Tags) -> int:

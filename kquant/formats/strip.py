@@ -14,7 +14,6 @@ from kquant.formats.png import chunks as png
 from kquant.formats.webp import chunks as webp
 
 _PNG_KEPT = {b"IHDR", b"IDAT", b"fcTL", b"fdAT", *png.DESCRIPTIONS} - {b"eXIf"}
-_WEBP_KEPT = {b"VP8X", b"VP8 ", b"VP8L", b"ALPH", b"ANIM", b"ANMF", b"ICCP"}
 
 # What describes the samples: layout, compression, colour, orientation and resolution.
 _TIFF_KEPT = {*range(254, 260), 262, 263, 266, 273, 274, *range(277, 285), 292, 293, 296, 297}
@@ -76,7 +75,7 @@ def _is_bare_tiff(data: bytes) -> bool:
     if b"*" not in data[2:4]:  # BigTIFF, whose tags we do not list
         return False
     tags = [tag for tag, _ in exif.entries(data)]
-    link = int.from_bytes(data[4:8], "little" if data[:2] == b"II" else "big") + 2 + 12 * len(tags)
+    link = exif.entry_places(data).stop
     return _TIFF_KEPT.issuperset(tags) and not any(data[link : link + 4])
 
 
@@ -114,7 +113,7 @@ def _strip_gif(data: bytes) -> bytes:
 
 def _strip_webp(data: bytes) -> bytes:
     chunks = webp.chunks(io.BytesIO(data))
-    kept = [(kind, data[start:end]) for kind, start, end in chunks if kind in _WEBP_KEPT]
+    kept = [(kind, data[start:end]) for kind, start, end in chunks if kind in webp.PICTURE]
     kind, body = kept[0]
     if kind == b"VP8X":
         kept[0] = kind, bytes([body[0] & ~(webp.HAS_EXIF | webp.HAS_XMP)]) + body[1:]

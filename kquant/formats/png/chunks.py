@@ -43,7 +43,7 @@ class Chunk(NamedTuple):
 def chunks(stream: BinaryIO) -> Iterator[Chunk]:
     """Yields the chunks up to and including IEND, without those that browsers ignore."""
     seen = set[bytes]()
-    for chunk in _all_chunks(stream):
+    for chunk in all_chunks(stream):
         if chunk.kind in DESCRIPTIONS:
             is_late = b"IDAT" in seen or (chunk.kind == b"cICP" and b"PLTE" in seen)
             if (is_late and chunk.kind != b"pHYs") or chunk.kind in seen:
@@ -56,7 +56,8 @@ def chunks(stream: BinaryIO) -> Iterator[Chunk]:
         yield chunk
 
 
-def _all_chunks(stream: BinaryIO) -> Iterator[Chunk]:
+def all_chunks(stream: BinaryIO) -> Iterator[Chunk]:
+    """Yields every chunk up to and including IEND."""
     position, kind = len(SIGNATURE), b""
     while kind != b"IEND":
         stream.seek(position)

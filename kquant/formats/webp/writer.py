@@ -47,8 +47,7 @@ def write_webp(
     if flags:
         if any(webp.lossless_has_alpha(frame.bitstream) for frame in frames):
             flags |= webp.HAS_ALPHA
-        size = _three_bytes_each(frames[0].box.width - 1, frames[0].box.height - 1)
-        parts.insert(0, make_chunk(b"VP8X", bytes([flags, 0, 0, 0]) + size))
+        parts.insert(0, webp.make_header(flags, frames[0].box.width, frames[0].box.height))
     return webp.make_file(parts)
 
 

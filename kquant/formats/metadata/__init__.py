@@ -1,0 +1,1 @@
+"""Carries EXIF, XMP and text from a source file to an output."""
