@@ -74,6 +74,22 @@ class Outcome:
         }
 
 
+def bytes_on_disk(report: Report) -> tuple[int, int]:
+    """Returns what an outcome's report adds to the totals of a folder, before and after.
+
+    A skipped file counts as it is, unless it has a copy or an older output. A file that failed
+    counts for nothing, and neither does one that is no source.
+    """
+    sizes = report.get("bytes") or {}
+    before, after = sizes.get("input") or 0, sizes.get("output") or 0
+    if report["status"] == "failed":
+        return 0, 0
+    is_left = report["status"] == "skipped" and not (
+        report["copied"] or report["cause"] == "exists"
+    )
+    return before, before if is_left else after
+
+
 def failure(source: str, error: BaseException) -> Outcome:
     """Returns the outcome of an input whose work has ended in `error`."""
     cause: Cause = "memory" if isinstance(error, MemoryError) else "error"

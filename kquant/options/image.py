@@ -1,11 +1,12 @@
 """Every option that shapes an image."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from kquant.engine.dither.registry import DITHERS
 from kquant.errors import OptionError
+from kquant.formats.metadata.marks import Mark
 from kquant.formats.palettes.panel import PanelPalette
 from kquant.formats.registry import DEFAULT_FORMAT, FORMATS, OutputFormat
 from kquant.options.commands import QUANTIZE, STATS, Command, Trait
@@ -65,6 +66,8 @@ class Options:
     command: Command = QUANTIZE
     needs_one_palette: bool = False  # forbids an animated GIF to have a palette for each scene
     output_name: str = "image"  # the stem of the output file, after which C names its arrays
+    mark: Mark | None = None  # by which a later run of a batch will know the file
+    metadata_source: bytes | None = field(default=None, repr=False)  # the file to copy it from
 
     k: int | Literal["auto"] | None = engine_option(
         "-k N",
@@ -126,6 +129,12 @@ class Options:
     )
     bits: int | None = where_option(
         "--bits N", "Bits a pixel: 1, 2, 4 or 8. Default: fewest.", Trait.TAKES_TARGETS, read_bits
+    )
+    metadata: Literal["keep", "strip"] | None = where_option(
+        "--metadata NAME",
+        "keep or strip EXIF, XMP and text. Default: keep with --in-place, and else strip.",
+        Trait.WRITES | Trait.PER_IMAGE,
+        one_of(("keep", "strip")),
     )
 
     palette: tuple[Color, ...] | None = palette_option(

@@ -15,12 +15,18 @@ _COPYFILE_ACL_AND_XATTR = 1 | 4
 
 
 def write_atomically(
-    path: Path, data: bytes, *, replace: bool = True, check: Callable[[], None] = lambda: None
+    path: Path,
+    data: bytes,
+    *,
+    replace: bool = True,
+    keep_date: bool = False,
+    check: Callable[[], None] = lambda: None,
 ) -> None:
     """Writes `data` so that, however this ends, `path` holds its old content or all of the new.
 
     The data goes to a temporary file that is then renamed. Without `replace`, an existing file is a
     FileExistsError. `check` runs just before the rename, and may raise to keep the old file.
+    With `keep_date`, the new file has the times of the old one.
     """
     try:
         old = path.stat()
@@ -42,6 +48,8 @@ def write_atomically(
     temporary = target.with_name(f".kquant-{os.urandom(8).hex()}.tmp")
     try:
         _write_new(temporary, data, target, old)
+        if old and keep_date:
+            os.utime(temporary, ns=(old.st_atime_ns, old.st_mtime_ns))
         check()
         if replace:
             os.replace(temporary, target)

@@ -10,7 +10,7 @@ from functools import partial
 from kquant.batch.execution.dispatch import call_once
 from kquant.batch.execution.schedule import run_tasks
 from kquant.batch.execution.work import Job, process_all, with_output
-from kquant.batch.outcome import Outcome, Status, failure
+from kquant.batch.outcome import Outcome, Status, bytes_on_disk, failure
 from kquant.batch.output.writer import Writer
 from kquant.batch.planning.plan import Plan
 from kquant.batch.planning.task import Task, Verdict
@@ -95,15 +95,15 @@ def _summarise(whole: Outcome, files: Sequence[Outcome]) -> Iterator[Outcome]:
     if whole.status == "failed":
         yield whole
         return
-    kept = [file for file in files if file.status in ("written", "unchanged")]
+    sizes = [bytes_on_disk(file.report()) for file in files]
     yield replace(
         whole,
         status=status,
         reason=reasons.get(status),
         cause=next((file.cause for file in files if file.status == status), None),
         figures={**whole.figures, "files": dict(counts)},
-        input_bytes=sum(file.input_bytes or 0 for file in kept) or None,
-        output_bytes=sum(file.output_bytes or 0 for file in kept) or None,
+        input_bytes=sum(before for before, _ in sizes) or None,
+        output_bytes=sum(after for _, after in sizes) or None,
     )
 
 

@@ -44,6 +44,12 @@ class Job:
     # Takes the bytes of the source and of the output, and returns the bytes to write.
     finish: Callable[[bytes, bytes], bytes] | None = None
 
+    @property
+    def keeps_metadata(self) -> bool:
+        """In place it is kept by default, since the file is the only copy."""
+        chosen = self.options.metadata
+        return chosen == "keep" if chosen else self.placement.in_place
+
     def finished(self, task: Task, output: bytes) -> bytes:
         return self.finish(task.read(self.folder), output) if self.finish else output
 
@@ -53,7 +59,9 @@ class Job:
 
     def options_for(self, task: Task) -> Options:
         """Returns the options with the task's format and name, and with `--against` loaded."""
-        options = replace(self.options, format=task.format)
+        options = replace(self.options, format=task.format, mark=task.mark)
+        if self.keeps_metadata:
+            options = replace(options, metadata_source=task.read(self.folder))
         if task.output not in (None, STREAM):
             options = replace(
                 options, output_name=Path(str(task.output).replace(K_PLACEHOLDER, "")).stem
@@ -92,7 +100,8 @@ def shared_palette_of(job: Job, tasks: Sequence[Task]) -> tuple[Color, ...]:
 def _process_or_fail(job: Job, task: Task) -> Outcome:
     if task.verdict:
         status, reason, cause = task.verdict
-        return Outcome(task.source, status, reason, cause=cause)
+        size = task.version.size if task.version and status == "skipped" else None
+        return Outcome(task.source, status, reason, input_bytes=size, cause=cause)
     try:
         outcome = (task.work or _process)(job, task)
         return (
@@ -103,12 +112,13 @@ def _process_or_fail(job: Job, task: Task) -> Outcome:
 
 
 def _with_source_passed_on(job: Job, task: Task, skip: Outcome) -> Outcome:
-    """Makes a skipped source, without metadata, the output for stdout or `--copy-skipped`."""
+    """Makes a skipped source the output for stdout or `--copy-skipped`."""
     output = STREAM if task.output == STREAM else task.copy
     if output is None:
         return skip
     try:
-        data = job.finished(task, strip_metadata(task.read(job.folder)))
+        source = task.read(job.folder)
+        data = job.finished(task, source if job.keeps_metadata else strip_metadata(source))
     except KquantError as error:
         return replace(skip, status="failed", reason=f"{skip.reason}, and {error}")
     if output == STREAM:
@@ -125,18 +135,17 @@ def _process(job: Job, task: Task) -> Outcome:
         task.format.check_fits(*size, task.header.frames)
     clip = job.load(task)
     skipped = Outcome(task.source, "skipped", input_bytes=clip.file_size)
+    if in_place and (reason := reason_not_to_reduce(clip, task.read(job.folder), job.options)):
+        return replace(skipped, reason=reason, cause="done")
+    path = os.path.join(job.folder, task.source)
+    if task.is_in_place and (reason := reason_not_to_replace(path, clip)):
+        return replace(skipped, reason=reason, cause="loss")
     if in_place:
-        if reason := reason_not_to_reduce(clip, job.options):
-            return replace(skipped, reason=reason, cause="done")
-        if reason := reason_not_to_replace(os.path.join(job.folder, task.source), clip):
-            return replace(skipped, reason=reason, cause="loss")
         # The next run recognises only a fresh encoding as reduced, so the source's may not be kept.
         clip = replace(clip, data=None)
     reduces = Trait.REDUCES in job.options.command.traits
     marks = nine_patch.border_colors(task.source, clip) if reduces else ()
     options = nine_patch.with_pins(job.options_for(task), marks)
-    if in_place:  # the next run recognises a reduced file by its having one palette
-        options = replace(options, needs_one_palette=True)
     try:
         result = OPERATIONS[options.command.name](clip, options)
     except QualityNotReachedError as error:
@@ -144,7 +153,7 @@ def _process(job: Job, task: Task) -> Outcome:
     if marks:
         nine_patch.check_border(clip, result)
     outcome = Outcome(task.source, "ok", figures=result.report(), input_bytes=clip.file_size)
-    if in_place and (reason := reason_not_to_repack(clip, result)):
+    if in_place and (reason := reason_not_to_repack(clip, task.read(job.folder), result)):
         outcome = replace(outcome, status="skipped", reason=reason, cause="done")
     elif (output := task.output_for(outcome)) is not None:
         outcome = with_output(outcome, output, job.finished(task, result.data), job.placement)

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from kquant.batch.outcome import FileError, Outcome, Status, failure, message_of
@@ -38,6 +39,9 @@ class Writer:
             reason = f"{lead}{stale} is out of date; delete it"
             cause = outcome.cause or "exists"
             outcome = replace(outcome, status="failed", reason=reason, cause=cause)
+        kept = task.output_for(outcome) or ""
+        if (outcome.status, outcome.cause) == ("skipped", "exists") and os.path.isfile(kept):
+            outcome = replace(outcome, output_bytes=os.path.getsize(kept))
         return replace(outcome, rejected=None)
 
     def _deliver(self, task: Task, outcome: Outcome) -> Outcome:
@@ -66,13 +70,14 @@ class Writer:
         With `renew`, it replaces an existing file as `--force` does. With `dry`, it only
         checks that the write would succeed.
         """
-        source = task if self._placement.in_place else None
+        source = task if task and task.is_in_place else None
         try:
             status = "written" if source else self._status(path, data, task, renew)
             if status == "written" and dry:
                 check_writable(Path(path))
             elif source:
-                write_atomically(Path(path), data, check=lambda: check_unchanged(source))
+                check = partial(check_unchanged, source)
+                write_atomically(Path(path), data, keep_date=True, check=check)
             elif status == "written":
                 write_atomically(Path(path), data, replace=renew or self._placement.force)
         except OSError as error:

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from kquant.batch.planning.inputs import is_stream
-from kquant.batch.planning.paths import PathResolver, split_extension
+from kquant.batch.planning.ownership import has_output_name
+from kquant.batch.planning.paths import PathResolver, file_id, split_extension
 from kquant.batch.planning.placement import STREAM, Placement
 from kquant.batch.planning.task import K_PLACEHOLDER, Task
 from kquant.errors import OptionError
@@ -74,6 +75,10 @@ def _name_in_place(task: Task) -> None:
     format = FORMATS.get(task.header.format)
     if format and format.alpha != "none":
         task.format, task.output = format, task.source
+        task.is_in_place = True
+        # Nothing else tells the next run that a GIF with a palette for each scene is reduced.
+        may_have_scenes = format.name == "gif" and task.header.frames > 1
+        task.mark = "source" if may_have_scenes or has_output_name(task.source) else None
     else:
         verb = "replace" if format else "write"
         name = task.header.format.upper()
@@ -103,9 +108,19 @@ def _name_by_source(tasks: Sequence[Task], suffix: str, root: str, placement: Pl
         kind = os.path.splitext(f"x{extension}")[0][1:]  # the .9 of a nine-patch
         task.output = f"{stem}{suffix}{kind}{task.format.extensions[0]}"
         task.copy = base(task) if placement.copy_skipped else None
+        # Only an output that lies beside its source can turn up among a later run's inputs.
+        if out_dir is None or _is_beside_source(task):
+            task.mark = "output"
+        elif not suffix and has_output_name(task.source):
+            task.mark = "source"
     resolver = PathResolver()
     uses = Counter(resolver.entry(task.output or "") for task in tasks)
     for task in tasks:
         is_contested = uses[resolver.entry(task.output or "")] > 1
         if is_contested and not task.source.lower().endswith(task.format.extensions[0]):
             task.output = f"{base(task)}{suffix}{task.format.extensions[0]}"
+
+
+def _is_beside_source(task: Task) -> bool:
+    folders = (os.path.dirname(path or "") or os.curdir for path in (task.source, task.output))
+    return len(set(map(file_id, folders))) == 1

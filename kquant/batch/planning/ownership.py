@@ -1,40 +1,41 @@
 """Tells kquant's earlier outputs from a user's files. A name alone proves nothing."""
 
-import io
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import get_args
+
+import numpy as np
 
 from kquant.batch.planning.fingerprints import Fingerprints, has_few_colors, is_reduced
 from kquant.batch.planning.paths import PathResolver, split_extension
 from kquant.batch.planning.task import Task
-from kquant.engine.color.exact import index_exactly
-from kquant.engine.images import Raster
+from kquant.engine.color.exact import distinct, entry_order, shown_colors
+from kquant.engine.images import NO_COLORS, Bytes
 from kquant.errors import KquantError
 from kquant.formats.clip import Clip
-from kquant.formats.decode import load, read_color_table
+from kquant.formats.decode import load
+from kquant.formats.metadata.marks import mark_of
 from kquant.formats.png import chunks as png
 from kquant.formats.registry import FORMATS
 from kquant.formats.strip import strip_metadata
 from kquant.options import Options
 from kquant.runtime.threads import in_parallel
-from kquant.types import MAX_COLORS, Effort
+from kquant.types import MAX_COLORS
 
 _OWN_STEM = re.compile(r"(.+)-(?:k([1-9]\d{0,2})|pca[123])", re.DOTALL)
 _OUTPUT_EXTENSIONS = tuple(each.extensions[0] for each in FORMATS.values())
-_MARK = png.make_chunk(b"tEXt", b"Software\0kquant")
+_SIGNATURE = png.make_chunk(b"tEXt", b"Software\0kquant")
 _PNG_HEADER_BYTES = 33
+_LEAST_SORTED_ENTRIES = 7  # by chance, one palette in 5,040 is in order
 
 
 def own_outputs(tasks: Sequence[Task], suffix: str | None, options: Options) -> list[Task]:
     """Returns the tasks whose files an earlier run of kquant wrote, such as `x-k16.png`.
 
-    The name must point to another input, such as `x.jpg`. The file must have no metadata and no
-    more colours than its name says. It must also look like that input, be a copy of it, or be
-    encoded exactly as kquant encodes it.
+    The name must point to another input, such as `x.jpg`, and the file must have the mark of an
+    output. A file that has no mark at all is judged by `_passes_for_an_output`.
     """
     named = [(task, origin) for task in tasks if (origin := _origin(task.source, suffix))]
     if not named:
@@ -54,20 +55,12 @@ def own_outputs(tasks: Sequence[Task], suffix: str | None, options: Options) -> 
         if not (origins := sources.get(resolver.entry(stem))) or not os.path.isfile(task.source):
             return False
         try:
-            data = task.read()
+            if mark := mark_of(data := task.read()):
+                return mark == "output"
+            looks_alike = (fingerprints.error(task.source, each) <= 1 for each in origins)
+            is_copy = (data == strip_metadata(Path(each).read_bytes()) for each in origins)
             clip = load(data, keep_profile=True, max_pixels=options.max_pixels)
-            # A fixed palette gains a transparent entry where the source needs one.
-            most = colors and min(MAX_COLORS, colors + clip.has_alpha)
-            if strip_metadata(data) != data or (most and not has_few_colors(clip, most)):
-                return False
-            # Comparing pictures finds the outputs of other versions of kquant. Comparing bytes
-            # finds those whose source has since been edited.
-            is_compact = is_reduced(clip) or (colors and clip.is_grey)
-            if is_compact and any(fingerprints.error(task.source, each) <= 1 for each in origins):
-                return True
-            return _is_our_encoding(clip, data) or any(
-                data == strip_metadata(Path(each).read_bytes()) for each in origins
-            )
+            return _passes_for_an_output(clip, data, colors, looks_alike) or any(is_copy)
         except (KquantError, OSError):
             return False
 
@@ -75,17 +68,22 @@ def own_outputs(tasks: Sequence[Task], suffix: str | None, options: Options) -> 
     return [task for (task, _), is_own in zip(named, verdicts, strict=True) if is_own]
 
 
+def has_output_name(path: str) -> bool:
+    """Tells whether a file is named like an output, such as `x-k16.png`."""
+    return _origin(path, None) is not None
+
+
 def signed(data: bytes) -> bytes:
     """Marks a PNG preview, plot or palette, so that a rerun does not take it for an input."""
     if not data.startswith(png.SIGNATURE):
         return data
-    return data[:_PNG_HEADER_BYTES] + _MARK + data[_PNG_HEADER_BYTES:]
+    return data[:_PNG_HEADER_BYTES] + _SIGNATURE + data[_PNG_HEADER_BYTES:]
 
 
 def is_signed(path: str) -> bool:
     """Tells whether the file has the mark that `signed` adds."""
     with open(path, "rb") as file:
-        return file.read(_PNG_HEADER_BYTES + len(_MARK)).endswith(_MARK)
+        return file.read(_PNG_HEADER_BYTES + len(_SIGNATURE)).endswith(_SIGNATURE)
 
 
 def _origin(name: str, suffix: str | None) -> tuple[str, int] | None:
@@ -101,20 +99,26 @@ def _origin(name: str, suffix: str | None) -> tuple[str, int] | None:
     return None
 
 
-def _is_our_encoding(clip: Clip, data: bytes) -> bool:
-    """Tells whether kquant, at some effort, encodes the clip's pixels as exactly `data`."""
-    if clip.format != "png" or not clip.is_still:
-        # Decoding loses the palette's order here, so the bytes cannot be reproduced.
-        return clip.format in FORMATS and is_reduced(clip)
-    image: Raster = clip.first.pixels
-    if (table := read_color_table(_without_profile(data))) is not None:
-        image = index_exactly(clip.first.pixels, table)
-    encode = FORMATS["png"].encode
-    return any(encode(image, clip.metadata, effort, 1) == data for effort in get_args(Effort))
+def _passes_for_an_output(clip: Clip, data: bytes, k: int, looks_alike: Iterable[bool]) -> bool:
+    """Judges a file without a mark: one from kquant 0.1.0, or one that an optimiser has repacked.
+
+    It has no metadata, and no more colours than the `k` of its name, if that is not 0. It also
+    looks like its source or, since that may have changed, has its palette in kquant's order.
+    """
+    has_scenes = clip.format == "gif" and not clip.is_still and k in (0, MAX_COLORS)
+    # A fixed palette gains a transparent entry where the source needs one.
+    most = 0 if has_scenes else k and min(MAX_COLORS, k + clip.has_alpha)
+    if strip_metadata(data) != data or (most and not has_few_colors(clip, most)):
+        return False
+    # Only pca-color and --suffix give a name without a k, and only the first gives true colour.
+    is_compact = has_scenes or is_reduced(clip) or clip.is_grey or not k
+    return _is_in_our_order(clip.color_table) or (is_compact and any(looks_alike))
 
 
-def _without_profile(data: bytes) -> bytes:
-    """Removes a PNG's colour profile, so that its colour table is read as it is stored."""
-    chunks = png.chunks(io.BytesIO(data))
-    kept = (data[start - 8 : start + size + 4] for kind, start, size in chunks if kind != b"iCCP")
-    return png.SIGNATURE + b"".join(kept)
+def _is_in_our_order(table: Bytes | None) -> bool:
+    """Tells whether a palette is sorted as kquant sorts it, which other programs do not do."""
+    colors = NO_COLORS if table is None else distinct(shown_colors(table))
+    # A GIF's table is padded with black. Any program may sort a ramp of greys in this way.
+    colors = colors[colors[:, :3].any(axis=1) & (colors[:, 3] > 0)]
+    is_telling = len(colors) >= _LEAST_SORTED_ENTRIES and np.ptp(colors[:, :3], axis=1).any()
+    return bool(is_telling and (np.diff(entry_order(colors)) > 0).all())

@@ -2,6 +2,7 @@
 
 import os
 from functools import cache
+from typing import NamedTuple
 
 _NINE_PATCH = ".9.png"
 
@@ -17,13 +18,19 @@ def split_extension(path: str) -> tuple[str, str]:
     return os.path.splitext(path)
 
 
-def file_version(path: str) -> tuple[int, ...] | None:
+class FileVersion(NamedTuple):
+    size: int
+    stamps: tuple[int, ...]
+
+
+def file_version(path: str) -> FileVersion | None:
     """Returns a value that changes when the file is edited or replaced, or None if it is absent."""
     try:
         status = os.stat(path)
     except OSError:
         return None
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    stamps = status.st_dev, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
+    return FileVersion(status.st_size, stamps)
 
 
 def file_id(path: str | int) -> int | None:

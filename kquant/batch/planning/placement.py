@@ -42,7 +42,7 @@ class Placement:
     )
     copy_skipped: bool = where_option(
         "--copy-skipped",
-        "Copy skipped sources to --out-dir, without metadata.",
+        "Copy skipped sources to --out-dir.",
         Trait.WRITES | Trait.PER_IMAGE,
     )
     in_place: bool = where_option(

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kquant.batch.outcome import Cause, Outcome, Status
+from kquant.batch.planning.paths import FileVersion
 from kquant.formats.clip import Header
+from kquant.formats.metadata.marks import Mark
 from kquant.formats.registry import DEFAULT_FORMAT, OutputFormat
 
 # Stands in an output's name for the k that `-k auto` has yet to choose. No real path holds it.
@@ -26,10 +28,12 @@ class Task:
     source: str
     is_named: bool = True  # given by the user, not found in a folder
     content: bytes | None = None  # of an input that can be read only once, such as a pipe
-    version: tuple[int, ...] | None = None  # of the file, before it was first read
+    version: FileVersion | None = None  # of the file, before it was first read
     header: Header | None = None
     output: str | None = None
     copy: str | None = None  # where --copy-skipped puts the source
+    mark: Mark | None = None  # that its output gets
+    is_in_place: bool = False  # the output replaces the source
     format: OutputFormat = DEFAULT_FORMAT
     verdict: Verdict | None = None
     work: Callable[..., Outcome] | None = None  # takes the job and the task, if not the usual work

@@ -10,13 +10,13 @@ from string import Template
 import numpy as np
 from PIL import Image
 
+from kquant.batch.outcome import bytes_on_disk
 from kquant.cli.html.thumbnails import Pair, Thumbnails, to_webp
 from kquant.formats.color.notation import parse_color
 from kquant.operations.pipeline.result import Report
 from kquant.text import decibels
 
 _STRIP_WIDTH = 128
-_ON_DISK = ("written", "unchanged")
 
 
 def render_page(
@@ -41,8 +41,8 @@ def _totals(reports: list[Report], seconds: float) -> str:
     totals = {"files": f"{len(reports):,}"}
     statuses = Counter(report["status"] for report in reports)
     totals |= {status: f"{count:,}" for status, count in sorted(statuses.items(), reverse=True)}
-    sizes = [report.get("bytes") or {} for report in reports if report["status"] in _ON_DISK]
-    before, after = (sum(size.get(side) or 0 for size in sizes) for side in ("input", "output"))
+    sizes = [bytes_on_disk(report) for report in reports]
+    before, after = sum(size[0] for size in sizes), sum(size[1] for size in sizes)
     if before and after:
         totals |= {"bytes before": f"{before:,}", "bytes after": f"{after:,}"}
         label = "ratio: the outputs are larger" if after > before else "ratio, before / after"

@@ -16,7 +16,7 @@ from kquant.cli import process
 from kquant.cli.pngquant import exit_codes
 from kquant.cli.pngquant.flags import PROGRAM
 from kquant.cli.pngquant.metadata import carry_metadata
-from kquant.cli.pngquant.planning import make_plan, replaces_its_source
+from kquant.cli.pngquant.planning import make_plan
 from kquant.text import counted, print_error, printable
 
 
@@ -24,12 +24,13 @@ class _Writer(Writer):
     """Writes as pngquant does, where its rules differ from kquant's."""
 
     def __init__(self, plan: Plan) -> None:
-        # In place, a file that someone has changed meanwhile is kept.
-        in_place = all(map(replaces_its_source, plan.tasks))
-        super().__init__(plan._replace(placement=replace(plan.placement, in_place=in_place)))
+        super().__init__(plan)
         self._needs_gain = plan.placement.skip_if_larger
 
     def deliver(self, outcome: Outcome) -> Outcome:
+        if outcome.cause == "loss":  # pngquant has no such skip, so it must not pass in silence
+            reason = (outcome.reason or "").replace("--in-place", "replacing it")
+            return replace(outcome, status="failed", reason=reason)
         if outcome.status == "skipped":  # pngquant silently leaves an older output in place
             return outcome
         # pngquant's --skip-if-larger also skips a file of the same size.

@@ -15,6 +15,7 @@ BY_CAUSE = {
     "clash": 15,
     "unwritable": CANNOT_WRITE,
     "changed": CANNOT_WRITE,
+    "loss": CANNOT_WRITE,
     "memory": 24,
     "larger": 98,
     "done": 98,

@@ -38,14 +38,10 @@ def make_plan(flags: Mapping[str, str], operands: Sequence[str]) -> Plan:
     for task in tasks:
         if task.header and task.header.format != "png":
             task.settle("failed", "not a PNG file; kquant quantize reads it", "unreadable")
-        elif task.header and may_degrade and replaces_its_source(task) and _has_palette(task):
+        elif task.header and may_degrade and task.is_in_place and _has_palette(task):
             task.settle("skipped", "already has a palette, and each run would lose more", "done")
     # No input is protected: `--ext .png --force` is how pngquant works in place.
     return Plan(options, placement, tasks, len(tasks), protected=set())
-
-
-def replaces_its_source(task: Task) -> bool:
-    return task.output == task.source != STREAM
 
 
 def _task_for(name: str, ending: str, placement: Placement, is_file: bool) -> Task:
@@ -54,7 +50,10 @@ def _task_for(name: str, ending: str, placement: Placement, is_file: bool) -> Ta
     output = stem + ending if placement.output is None else placement.output
     # Among other files, `-` is a name like any other.
     source = os.path.join(os.curdir, name) if is_file and name == STREAM else name
-    task = Task(source, output=output)
+    task, resolver = Task(source, output=output), PathResolver()
+    task.is_in_place = (
+        is_file and output != STREAM and resolver.target(output) == resolver.target(source)
+    )
     if output != STREAM and os.path.exists(output) and not placement.force:
         task.settle("failed", f"{output} exists; --force replaces it", "exists")
     elif is_file and not os.access(name, os.R_OK):

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import get_args
 
-from kquant.batch.outcome import Outcome, Status
+from kquant.batch.outcome import Outcome, Status, bytes_on_disk
 from kquant.batch.planning.plan import Plan
 from kquant.options.commands import Trait
 from kquant.text import counted, display_width, printable, short_size, shortened
@@ -32,13 +32,13 @@ class Listing:
     def add(self, outcome: Outcome) -> str:
         """Counts the outcome and returns its line."""
         self._statuses[outcome.status] += 1
+        before, after = bytes_on_disk(outcome.report())
+        self._before += before
+        self._after += after
         if outcome.status in ("skipped", "failed"):
             self._copied += outcome.was_copied
             self._holes += outcome.cause in ("quality", "larger") and not outcome.was_copied
             return _without_sizes(outcome)
-        before, after = outcome.input_bytes or 0, outcome.output_bytes or 0
-        self._before += before
-        self._after += after
         self._larger += after > before
         figures = outcome.figures
         losses = figures.get("losses", ())

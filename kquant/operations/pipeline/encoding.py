@@ -18,6 +18,8 @@ from kquant.engine.palette.fitting import PaletteFit
 from kquant.engine.patches import OutputFrame
 from kquant.formats.clip import BIT_DEPTH, Clip, Frame
 from kquant.formats.decode import load
+from kquant.formats.metadata.marks import with_mark
+from kquant.formats.metadata.transfer import with_metadata_of
 from kquant.formats.strip import strip_metadata
 from kquant.operations.pipeline import fidelity
 from kquant.operations.pipeline.entries import layout_of, promises_entries, written_palette
@@ -105,7 +107,15 @@ class Encoding:
 
     @cached_property
     def data(self) -> bytes:
-        """The file. A source that already is this picture, and is packed better, stands in."""
+        """The file, with the metadata and the mark that the options ask for."""
+        data, options = self.bare_data, self.options
+        if options.metadata_source:
+            data = with_metadata_of(options.metadata_source, data)
+        return with_mark(data, options.mark) if options.mark else data
+
+    @cached_property
+    def bare_data(self) -> bytes:
+        """The file without those. The source stands in if it is this picture, and is smaller."""
         ours = self._encoded or self._write([OutputFrame(self.first)])
         stored = self.psnr is None and stand_in(self.source, self.options)
         return stored if stored and len(stored) < len(ours) else ours
@@ -115,14 +125,14 @@ class Encoding:
         """What the source holds beside its 8-bit picture, and the file does not."""
         losses = tuple(self.measures.losses)
         stored = losses and self.psnr is None and stand_in(self.source, self.options)
-        return () if stored and stored == self.data else losses
+        return () if stored and stored == self.bare_data else losses
 
     def images(self) -> Iterator[Raster]:
         """Yields each frame as it is seen. Those of an animation are decoded from the file."""
         if self.source.is_still:
             yield self.first
             return
-        clip = load(self.data, keep_profile=self.options.keep_profile, max_pixels=sys.maxsize)
+        clip = load(self.bare_data, keep_profile=self.options.keep_profile, max_pixels=sys.maxsize)
         for frame in clip.frames():
             if isinstance(self.first, IndexedImage) and self.palette is not None:
                 yield IndexedImage(

@@ -95,7 +95,8 @@ class PalettePolicy(ABC):
     def on_part(self, part: Clip) -> Self:
         """Returns the same policy for a part of the clip, on which it is to be quick."""
         sample = min(self.analysis.params.sample, _PART_SAMPLE)
-        return replace(self, source=part, options=replace(self.options, sample=sample))
+        options = replace(self.options, sample=sample, metadata_source=None)
+        return replace(self, source=part, options=options)
 
     def _frames(self) -> Iterator[Bytes]:
         return (self.prepared(frame.pixels) for frame in self.source.frames())
@@ -252,7 +253,8 @@ class PalettesByScene(PalettePolicy):
         params = replace(self.params(MAX_COLORS, price), k=level)
         encoding = Encoding(self.source, self.options, self._dithering(None, params, not setting))
         stored = None if setting else stand_in(self.source, self.options)
-        return (stored and len(stored) < len(encoding.data) and self.lossless()) or encoding
+        is_beaten = stored and len(stored) < len(encoding.bare_data)
+        return (is_beaten and self.lossless()) or encoding
 
     def lossless(self) -> Encoding | None:
         """A GIF that already plays as asked may be packed better than we can pack it."""

@@ -1,3 +1,4 @@
+import io
 import ntpath
 import os
 import shutil
@@ -6,9 +7,9 @@ from types import SimpleNamespace
 import pytest
 from batch.folders import make_animation, make_images, snapshot, statuses
 from PIL import Image
-from support import photo_like, soft_disc
+from support import photo_like, rgba_of, soft_disc
 
-from kquant import run_batch
+from kquant import quantize, run_batch
 from kquant.batch.planning import naming
 
 LAMPS = ["lamp-k2.png", "lamp-k8.png", "lamp-pca2.png", "lamp.png"]
@@ -91,3 +92,60 @@ def test_windows_paths_are_mirrored(monkeypatch, inputs, mirror):
     monkeypatch.setattr(naming, "os", SimpleNamespace(path=path, sep="\\", getcwd=os.getcwd))
     root = naming.common_root(inputs)
     assert [naming.mirrored(name, root) for name in inputs] == mirror
+
+
+@pytest.mark.parametrize("format", ["png", "gif", "webp", "bmp"])
+def test_a_marked_output_is_known_in_a_copy_of_its_folder_and_shows_as_without_the_mark(format):
+    make_images("in/a.jpg", size=(120, 160))
+    [made] = run_batch("in", k=256, format=format)
+    plain = quantize("in/a.jpg", 256, format=format).data
+    assert 0 <= made.output_bytes - len(plain) <= 17
+    assert (rgba_of(made.output) == rgba_of(io.BytesIO(plain))).all()
+    shutil.copytree("in", "copy", copy_function=shutil.copyfile)
+    Image.fromarray(photo_like(30, 30, 7)).save("copy/a.jpg")
+    outcomes = run_batch("copy", k=256, format=format, force=True)
+    assert statuses(outcomes) == {f"copy/a-k256.{format}": "skipped", "copy/a.jpg": "written"}
+
+
+def test_the_mark_counts_towards_a_size_limit():
+    make_images("a.png")
+    exact = len(quantize("a.png", 2, dither="none").data)
+    [outcome] = run_batch("a.png", max_size=exact, dither="none")
+    assert outcome.status == "failed"
+
+
+@pytest.mark.parametrize("is_marked", [True, False])
+def test_a_gif_with_palettes_by_scene_does_not_breed(is_marked):
+    make_animation("a.gif")
+    if is_marked:
+        run_batch(".")
+    else:
+        quantize("a.gif").save("a-k256.gif")
+    run_batch(".", force=True)
+    assert sorted(snapshot()) == ["a-k256.gif", "a.gif"]
+
+
+@pytest.mark.parametrize("format", ["png", "gif", "bmp"])
+@pytest.mark.parametrize("k", [16, 256])
+def test_an_output_without_a_mark_is_known_after_its_source_changed(format, k):
+    make_images("a.jpg", size=(120, 160))
+    quantize("a.jpg", k).save(f"a-k{k}.{format}")
+    Image.fromarray(~photo_like(30, 30, 7)).save("a.jpg")
+    outcomes = run_batch(".", k=k, format=format, force=True)
+    assert statuses(outcomes) == {f"./a-k{k}.{format}": "skipped", "./a.jpg": "written"}
+
+
+@pytest.mark.parametrize("extension", ["png", "gif", "webp"])
+@pytest.mark.parametrize("where", [{}, {"in_place": True}, {"out_dir": "out"}], ids=str)
+def test_a_users_file_stays_theirs_even_when_kquant_has_reduced_it(extension, where):
+    make_images(f"in/a.{extension}")
+    other = Image.fromarray(~photo_like(60, 80, 7)).quantize(64 if where else 16)
+    other.save(f"in/a-k16.{extension}", lossless=True)
+    if where:
+        format = extension if "out_dir" in where else None
+        assert statuses(run_batch("in", k=16, format=format, **where))[f"in/a-k16.{extension}"] == "written"
+    folder = where.get("out_dir", "in")
+    before = snapshot(folder)
+    outcomes = run_batch(folder, k=16, format=extension, force=True)
+    assert statuses(outcomes)[f"{folder}/a.{extension}"] == "failed"
+    assert snapshot(folder).items() >= before.items()
