@@ -10,6 +10,7 @@ from kquant.formats import exif, signatures
 from kquant.formats.gif import blocks as gif
 from kquant.formats.heif import boxes
 from kquant.formats.jpeg import segments as jpeg
+from kquant.formats.metadata.unused_bytes import trim_bmp, trim_heif, trim_pnm, trim_tiff
 from kquant.formats.png import chunks as png
 from kquant.formats.webp import chunks as webp
 
@@ -27,8 +28,8 @@ _JFIF_BYTES = 12  # up to its thumbnail
 def strip_metadata(data: bytes) -> bytes:
     """Returns a file that `load` accepts without its metadata, except for the orientation.
 
-    Removing bytes from TIFF, AVIF or HEIC would break their internal offsets, so such a file is
-    returned as it is if it has no metadata, and is a KquantError otherwise.
+    Bytes after the image and between its parts go too. Removing metadata from TIFF, AVIF or HEIC
+    would break their internal offsets, so such a file is a KquantError if it has any.
     """
     format = signatures.format_of(data[: signatures.HEAD_BYTES])
     if format is None:
@@ -36,14 +37,15 @@ def strip_metadata(data: bytes) -> bytes:
     try:
         if format in _STRIPPERS:
             return _STRIPPERS[format](data)
-        is_bare = _is_bare_tiff(data) if format == "tiff" else _is_bare_heif(data)
-    except (struct.error, IndexError):
+        if format == "tiff" and _is_bare_tiff(data):
+            return trim_tiff(data)
+        if format != "tiff" and _is_bare_heif(trimmed := trim_heif(data)):
+            return trimmed
+    except (struct.error, IndexError, ValueError):
         raise KquantError(f"damaged {format.upper()}: its metadata cannot be removed") from None
-    if not is_bare:
-        raise KquantError(
-            f"this {format.upper()} holds metadata, which cannot be removed without re-encoding it"
-        )
-    return data
+    raise KquantError(
+        f"this {format.upper()} holds metadata, which cannot be removed without re-encoding it"
+    )
 
 
 def _strip_jpeg(data: bytes) -> bytes:
@@ -67,7 +69,7 @@ def _strip_pnm(data: bytes) -> bytes:
     from kquant.formats.pillow import pnm  # loads Pillow
 
     end = len(data) if pnm.is_text(data) else pnm.match_header(data).end()
-    return re.sub(pnm.COMMENT, b"", data[:end]) + data[end:]
+    return trim_pnm(re.sub(pnm.COMMENT, b"", data[:end]) + data[end:])
 
 
 def _is_bare_tiff(data: bytes) -> bool:
@@ -126,5 +128,5 @@ _STRIPPERS: dict[str, Callable[[bytes], bytes]] = {
     "webp": _strip_webp,
     "jpeg": _strip_jpeg,
     "pnm": _strip_pnm,
-    "bmp": bytes,  # it has no place for metadata
+    "bmp": trim_bmp,
 }

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image, PngImagePlugin
 
+import kquant
 from kquant.formats.decode import load
 from kquant.formats.metadata.transfer import with_metadata_of
 from kquant.formats.png.chunks import make_chunk
@@ -26,7 +27,7 @@ GIF_XMP = b"!\xff\x0bXMP DataXMP" + XMP + bytes([1, *range(255, -1, -1), 0])
 
 def saved(format, size=(6, 4), frames=1, mode="RGB", **options):
     first, *others = (
-        Image.new(mode, size, (90 * n, 9, 200, 77)[: len(mode)]) for n in range(frames)
+        Image.new(mode, size, (30 * n, 9, 200, 77)[: len(mode)]) for n in range(frames)
     )
     if others:
         options |= {"save_all": True, "append_images": others, "loop": 0}
@@ -181,3 +182,9 @@ def test_png_to_png_does_not_load_pillow():
         "assert 'PIL' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_an_apng_of_over_32_million_pixels_keeps_its_resolution():
+    source = saved("PNG", (2048, 2048), 8, "L", dpi=(300, 150), compress_level=1)
+    result = kquant.quantize(source, 2, effort="fast", dither="none")
+    assert opened(result.data).info["dpi"] == pytest.approx((300, 150), abs=0.02)

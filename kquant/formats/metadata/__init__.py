@@ -1,1 +1,1 @@
-"""Carries EXIF, XMP and text from a source file to an output."""
+"""What a file holds besides its picture: EXIF, XMP, text and unused bytes."""
