@@ -9,7 +9,7 @@ from kquant.engine.patches import OutputFrame
 from kquant.errors import KquantError, OptionError
 from kquant.formats.clip import Metadata
 from kquant.formats.device import bmp
-from kquant.formats.device.c_header import write_c
+from kquant.formats.device.c_header import write_c, write_c_source
 from kquant.formats.device.raw import write_raw
 from kquant.formats.gif.writer import write_gif
 from kquant.formats.png.writer import write_png
@@ -121,6 +121,8 @@ FORMATS = {
     )
 }
 DEFAULT_FORMAT = FORMATS["png"]
+# The format "c" as a file that is compiled by itself. Only the extension asks for it.
+_C_SOURCE = FORMATS["c"]._replace(write=write_c_source, extensions=(".c",))
 
 
 def default_format(source_format: str | None, frames: int) -> OutputFormat:
@@ -130,6 +132,8 @@ def default_format(source_format: str | None, frames: int) -> OutputFormat:
 
 def find_format(name: str) -> OutputFormat:
     """Returns the format with this name or file extension, in any letter case."""
+    if name.lower() in _C_SOURCE.extensions:
+        return _C_SOURCE
     name = name.lower().removeprefix(".")
     for each in FORMATS.values():
         if name == each.name or f".{name}" in each.extensions:

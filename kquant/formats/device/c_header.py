@@ -1,4 +1,4 @@
-"""Writes a C and C++ header with an image's size, palette and pixels, or with a palette alone."""
+"""Writes C and C++ code with an image's size, palette and pixels, or with a palette alone."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -16,8 +16,13 @@ _LONGEST_NAME = 100
 
 
 def write_c(
-    frames: Iterable[OutputFrame], metadata: Metadata, effort: Effort, jobs: int | None
+    frames: Iterable[OutputFrame],
+    metadata: Metadata,
+    effort: Effort,
+    jobs: int | None,
+    is_header: bool = True,
 ) -> bytes:
+    """Writes a header, whose arrays are static, or a source file that others can link to."""
     [image] = (frame.indexed for frame in frames)
     layout = metadata.layout
     rows, name = coded_rows(image, layout), identifier(layout.name)
@@ -29,17 +34,29 @@ def write_c(
     }
     lines = [
         *(f"#define {name.upper()}_{key} {value}" for key, value in sizes.items()),
-        *_palette(name, image.palette.tolist(), layout),
+        *_palette(name, image.palette.tolist(), layout, is_header),
         "",
         "/* Top row first, high bits first, each row padded to a byte. */",
-        *_array(f"{name}_pixels", 8, rows.tobytes()),
+        *_array(f"{name}_pixels", 8, rows.tobytes(), is_header),
     ]
-    return _guarded(name, lines)
+    if is_header:
+        return _guarded(name, "H", lines)
+    lines += ["", "/* Other files cannot see the macros. */"]
+    for key in sizes:
+        lines += _external(f"const uint32_t {name}_{key.lower()}", f"{name.upper()}_{key};")
+    opening, closing = (["#ifdef __cplusplus", line, "#endif"] for line in ('extern "C" {', "}"))
+    return _guarded(name, "C", [*opening, "", *lines, "", *closing])
+
+
+def write_c_source(
+    frames: Iterable[OutputFrame], metadata: Metadata, effort: Effort, jobs: int | None
+) -> bytes:
+    return write_c(frames, metadata, effort, jobs, is_header=False)
 
 
 def write_c_palette(colors: Sequence[Sequence[int]], layout: Layout) -> bytes:
     name = identifier(layout.name)
-    return _guarded(name, _palette(name, colors, layout))
+    return _guarded(name, "H", _palette(name, colors, layout, is_header=True))
 
 
 def identifier(text: str) -> str:
@@ -50,7 +67,9 @@ def identifier(text: str) -> str:
     return name if name[:1].isalpha() else f"image_{name}".rstrip("_")
 
 
-def _palette(name: str, colors: Sequence[Sequence[int]], layout: Layout) -> list[str]:
+def _palette(
+    name: str, colors: Sequence[Sequence[int]], layout: Layout, is_header: bool
+) -> list[str]:
     depth, codes = layout.color_depth or (8, 8, 8), layout.codes or range(len(colors))
     pairs = list(zip(codes, colors, strict=True))
     clear = [code for code, color in pairs if color[3] < OPAQUE]
@@ -64,7 +83,7 @@ def _palette(name: str, colors: Sequence[Sequence[int]], layout: Layout) -> list
         *(f"#define {name.upper()}_TRANSPARENT {code}" for code in clear or layout.keyed),
         "",
         "/* RGB{}{}{}, with blue in the low bits. */".format(*depth),
-        *_array(f"{name}_palette", bits, words),
+        *_array(f"{name}_palette", bits, words, is_header),
     ]
 
 
@@ -76,14 +95,20 @@ def _packed_color(color: Sequence[int], depth: ColorDepth) -> int:
     return word
 
 
-def _array(name: str, bits: int, values: Sequence[int]) -> list[str]:
+def _array(name: str, bits: int, values: Sequence[int], is_header: bool) -> list[str]:
     digits = bits // 4
     parts = chunks(len(values), _LINE_WIDTH // (digits + 4))
     lines = ("   " + "".join(f" 0x{each:0{digits}x}," for each in values[part]) for part in parts)
-    return [f"static const uint{bits}_t {name}[{len(values)}] = {{", *lines, "};"]
+    array = f"const uint{bits}_t {name}[{len(values)}]"
+    return [*([f"static {array} = {{"] if is_header else _external(array, "{")), *lines, "};"]
 
 
-def _guarded(name: str, lines: list[str]) -> bytes:
-    guard = f"KQUANT_{name.upper()}_H"
+def _external(declaration: str, value: str) -> list[str]:
+    # In C++, a constant stays inside its file unless it is declared extern first.
+    return [f"extern {declaration};", f"{declaration} = {value}"]
+
+
+def _guarded(name: str, extension: str, lines: list[str]) -> bytes:
+    guard = f"KQUANT_{name.upper()}_{extension}"
     head = [f"#ifndef {guard}", f"#define {guard}", "", "#include <stdint.h>", ""]
     return "\n".join([*head, *lines, "", "#endif", ""]).encode("ascii")
