@@ -118,7 +118,9 @@ def _palette_file(entries: list[Report], path: str, options: Options) -> bytes:
         layout = layout_of(options)._replace(name=Path(path).stem)
         colors = colors[: len(layout.codes or colors)]  # drops the entries that pad it to --bits
         return write_c_palette(colors, layout)
-    return encode_palette(colors, _extension(path))
+    # The report lacks a panel's codes and seen colours, for which only JSON has a place.
+    panel = options.panel if _extension(path) == ".json" else None
+    return encode_palette(panel or colors, _extension(path))
 
 
 def _check_same_palette(path: str, data: bytes) -> None:

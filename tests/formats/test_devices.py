@@ -117,3 +117,44 @@ def test_a_rerun_knows_its_own_bmp(scratch):
     for _ in range(2):
         kquant.run_batch(".", k=4, format="bmp")
     assert sorted(path.name for path in Path().iterdir()) == ["a-k4.bmp", "a.png"]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "g++"])
+@pytest.mark.parametrize("caller", ["gcc", "g++"])
+def test_another_file_links_to_a_c_source(scratch, compiler, caller):
+    Image.fromarray(photo_like(5, 13)).save("a.png")
+    run_kquant("quantize", "a.png", "--palette", "epaper7", "-o", "logo.c", check=True)
+    Path("main.c").write_text(
+        "#include <stdint.h>\n#include <stdio.h>\n"
+        "extern const uint8_t logo_pixels[];\n"
+        "extern const uint32_t logo_palette[], logo_height, logo_stride;\n"
+        "int main(void) {\n"
+        "    fwrite(logo_pixels, logo_stride, logo_height, stdout);\n"
+        "    return logo_palette[6] != 0xff8000;\n}\n"
+    )
+    strict = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
+    subprocess.run([tool(compiler), *strict, "-c", "logo.c"], check=True)
+    subprocess.run([tool(caller), *strict, "main.c", "logo.o"], check=True)
+    printed = subprocess.run(["./a.out"], capture_output=True, check=True).stdout
+    assert printed == kquant.quantize("a.png", palette="epaper7", format="raw").data
+
+
+def test_two_files_of_one_program_include_the_same_header(scratch):
+    kquant.quantize(photo_like(5, 13), 4).save("logo.h")
+    head = '#include "logo.h"\n' * 2 + "int first(void);\n"
+    Path("first.c").write_text(head + "int first(void) { return logo_pixels[0]; }\n")
+    Path("main.c").write_text(head + "int main(void) { return first() != logo_pixels[0]; }\n")
+    subprocess.run([tool("gcc"), "main.c", "first.c"], check=True)
+    subprocess.run(["./a.out"], check=True)
+
+
+@pytest.mark.parametrize(
+    ("panel", "output"),
+    [("epaper6", ["--format", "raw"]), ("epaper6", ["--bits", 8]), ("epaper3-red", [])],
+)
+def test_a_saved_panel_palette_gives_the_same_image(scratch, panel, output):
+    Image.fromarray(photo_like(20, 20)).save("a.png")
+    command = ["quantize", "a.png", *output]
+    run_kquant(*command, "--palette", panel, "--palette-out", "p.json", "-o", "one", check=True)
+    run_kquant(*command, "--palette", "p.json", "-o", "two", check=True)
+    assert Path("one").read_bytes() == Path("two").read_bytes()

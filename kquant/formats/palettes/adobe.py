@@ -9,6 +9,9 @@ from kquant.formats.palettes.spaces import from_space, from_srgb
 from kquant.types import Color
 
 ACT_TABLE_BYTES, ACT_NO_INDEX = 768, 0xFFFF
+# Aseprite names entry 0 as the transparent one in every .act file. So where kquant means it, it
+# confirms that by this colour, in a slot whose colour does not show.
+ACT_CLEAR_MARK = b"kqT"
 
 _ACO_RGB, _ACO_HSB, _ACO_CMYK, _ACO_LAB, _ACO_GREY = 0, 1, 2, 7, 8
 _ASE_BLOCK = struct.Struct(">HI")
@@ -20,6 +23,10 @@ def read_act(data: bytes) -> list[Color]:
         raise KquantError(f"an .act file has 768 or 772 bytes, not {len(data):,}")
     count, clear = struct.unpack(">HH", data[ACT_TABLE_BYTES:] or b"\x01\x00\xff\xff")
     entries = list(struct.iter_unpack("BBB", data[:ACT_TABLE_BYTES]))[: count or None]
+    if clear == 0 and data.startswith(ACT_CLEAR_MARK):
+        entries[0] = 0, 0, 0
+    elif clear == 0 and count and not data.endswith(ACT_CLEAR_MARK, 0, ACT_TABLE_BYTES):
+        clear = ACT_NO_INDEX
     return [(r, g, b, 0 if n == clear else OPAQUE) for n, (r, g, b) in enumerate(entries)]
 
 

@@ -63,6 +63,8 @@ def encode_palette(colors: Sequence[Color], suffix: str) -> bytes:
     """Returns a palette file of the kind `suffix`, which `read_palette` reads back exactly."""
     write = _writer_for(suffix)
     _check_count(colors)
+    if isinstance(colors, PanelPalette):
+        return write(colors)
     return write([(int(r), int(g), int(b), int(a)) for r, g, b, a in colors])
 
 
@@ -71,7 +73,7 @@ def _check_count(colors: Sequence[Color]) -> None:
         raise KquantError(f"a palette holds 1 to {MAX_COLORS} colours, not {len(colors)}")
 
 
-def _writer_for(suffix: str) -> Callable[[list[Color]], bytes]:
+def _writer_for(suffix: str) -> Callable[[Sequence[Color]], bytes]:
     if suffix.lower() not in WRITERS:
         known = ", ".join([*WRITERS, C_HEADER])
         raise OptionError(f"a palette file must end in one of {known}, not {suffix!r}")

@@ -1,5 +1,7 @@
 """Reads a palette from an image, and writes one as a PNG of swatches."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from kquant.engine.color.exact import first_colors
@@ -23,7 +25,7 @@ def read_image(data: bytes) -> list[Color]:
     return [(red, green, blue, alpha) for red, green, blue, alpha in table.tolist()]
 
 
-def write_swatch(colors: list[Color]) -> bytes:
+def write_swatch(colors: Sequence[Color]) -> bytes:
     columns = min(len(colors), _SWATCH_COLUMNS)
     rows = -(-len(colors) // columns)
     cells = np.minimum(np.arange(rows * columns), len(colors) - 1).astype(np.uint8)

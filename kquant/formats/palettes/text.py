@@ -98,7 +98,7 @@ def _with_inks(sent: list[Color], entries: list[dict[str, Any]]) -> Sequence[Col
         raise KquantError('"seen" must be a colour, in every entry or in none')
     codes = tuple(int(number) for number in numbers if number in range(256))
     if numbers and len(set(codes)) != len(sent):
-        raise KquantError('"code" must be from 0 to 255, and another in every entry')
+        raise KquantError('"code" must be from 0 to 255, without quotes, and differ in every entry')
     seen = tuple(map(parse_color, looks))
     if any(color[3] != OPAQUE for color in (*sent, *seen)):
         raise KquantError('entries with "seen" or "code" must be opaque')

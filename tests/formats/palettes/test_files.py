@@ -183,3 +183,37 @@ def test_a_file_wins_over_a_built_in_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("gameboy").write_text(TEXTS["hex"])
     assert read_palette("gameboy") == COLORS
+
+
+@pytest.mark.parametrize("first", [(0, 0, 0), (34, 32, 52)])
+@pytest.mark.parametrize("count", [2, 256])
+def test_entry_0_of_an_act_file_from_aseprite_is_opaque(first, count, tmp_path):
+    data = bytes([*first, 255, 255, 255]).ljust(768, b"\0") + count.to_bytes(2) + bytes(2)
+    assert read(tmp_path, "act", data)[:2] == ((*first, 255), (255, 255, 255, 255))
+
+
+@pytest.mark.parametrize("count", [3, 256])
+@pytest.mark.parametrize("clear", [0, 2])
+def test_our_act_file_names_its_transparent_entry_to_us_and_to_others(count, clear, tmp_path):
+    colors = tuple((0, 0, 0, 0) if n == clear else (n, 9, 9, 255) for n in range(count))
+    data = encode_palette(colors, ".act")
+    assert data[768:] == count.to_bytes(2) + clear.to_bytes(2)
+    assert read(tmp_path, "act", data) == colors
+
+
+# As version 1 writes them.
+VERSION_1 = {
+    "json": b'{\n  "palette": [\n    {\n      "hex": "#ff00ab"\n    },\n'
+    b'    {\n      "hex": "#00000000"\n    }\n  ]\n}\n',
+    "act": b"\xff\0\xab".ljust(768, b"\0") + b"\0\2\0\1",
+    "hex": b"ff00ab\n00000000\n",
+    "gpl": b"GIMP Palette\nChannels: RGBA\n#\n"
+    b"255   0 171 255\t#ff00ab\n  0   0   0   0\t#00000000\n",
+    "pal": b"JASC-PAL\r\n0100\r\n2\r\n255 0 171 255\r\n0 0 0 0\r\n",
+    "css": b":root {\n  --color-0: #ff00ab;\n  --color-1: #00000000;\n}\n",
+}
+
+
+@pytest.mark.parametrize("suffix", VERSION_1)
+def test_palette_files_of_version_1_open_whole(suffix, tmp_path):
+    assert read(tmp_path, suffix, VERSION_1[suffix]) == ((255, 0, 171, 255), (0, 0, 0, 0))
