@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
+from kquant.engine.color.exact import distinct, entry_order
 from kquant.engine.images import OPAQUE, Bytes
 from kquant.errors import KquantError
 from kquant.runtime.bands import small_bands
@@ -105,3 +106,15 @@ def clear_hidden_colors(rgba: Bytes) -> None:
 def _words(rgba: Bytes) -> NDArray[np.uint32]:
     """Views each RGBA pixel as one 32-bit number, without a copy."""
     return rgba.view(_WORD)[..., 0]
+
+
+def is_sorted_by_kquant(table: Bytes, least_entries: int = 7) -> bool:
+    """Tells whether a palette of at least so many colours has the order that kquant gives it.
+
+    By chance, one palette of 7 colours in 5,040 has. Black does not count, since tables are padded
+    with it, and neither does a ramp of greys, which any program may sort.
+    """
+    colors = distinct(table)
+    colors = colors[colors[:, :3].any(axis=1) & (colors[:, 3] > 0)]
+    is_telling = len(colors) >= least_entries and np.ptp(colors[:, :3], axis=1).any()
+    return bool(is_telling and (np.diff(entry_order(colors)) > 0).all())

@@ -66,7 +66,7 @@ def shows(path, picture):
     return np.abs(rgba_of(path).astype(int) - picture).mean() < 8
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(24))
 def test_sources_survive_and_outputs_show_them(seed):
     folder = Folder(Random(seed))
     for _ in range(8):

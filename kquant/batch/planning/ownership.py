@@ -6,17 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from kquant.batch.planning.fingerprints import Fingerprints, has_few_colors, is_reduced
 from kquant.batch.planning.paths import PathResolver, split_extension
 from kquant.batch.planning.task import Task
-from kquant.engine.color.exact import distinct, entry_order, shown_colors
-from kquant.engine.images import NO_COLORS, Bytes
 from kquant.errors import KquantError
 from kquant.formats.clip import Clip
 from kquant.formats.decode import load
 from kquant.formats.metadata.marks import mark_of
+from kquant.formats.pixels import is_sorted_by_kquant
 from kquant.formats.png import chunks as png
 from kquant.formats.registry import FORMATS
 from kquant.formats.strip import strip_metadata
@@ -28,7 +25,6 @@ _OWN_STEM = re.compile(r"(.+)-(?:k([1-9]\d{0,2})|pca[123])", re.DOTALL)
 _OUTPUT_EXTENSIONS = tuple(each.extensions[0] for each in FORMATS.values())
 _SIGNATURE = png.make_chunk(b"tEXt", b"Software\0kquant")
 _PNG_HEADER_BYTES = 33
-_LEAST_SORTED_ENTRIES = 7  # by chance, one palette in 5,040 is in order
 
 
 def own_outputs(tasks: Sequence[Task], suffix: str | None, options: Options) -> list[Task]:
@@ -112,13 +108,5 @@ def _passes_for_an_output(clip: Clip, data: bytes, k: int, looks_alike: Iterable
         return False
     # Only pca-color and --suffix give a name without a k, and only the first gives true colour.
     is_compact = has_scenes or is_reduced(clip) or clip.is_grey or not k
-    return _is_in_our_order(clip.color_table) or (is_compact and any(looks_alike))
-
-
-def _is_in_our_order(table: Bytes | None) -> bool:
-    """Tells whether a palette is sorted as kquant sorts it, which other programs do not do."""
-    colors = NO_COLORS if table is None else distinct(shown_colors(table))
-    # A GIF's table is padded with black. Any program may sort a ramp of greys in this way.
-    colors = colors[colors[:, :3].any(axis=1) & (colors[:, 3] > 0)]
-    is_telling = len(colors) >= _LEAST_SORTED_ENTRIES and np.ptp(colors[:, :3], axis=1).any()
-    return bool(is_telling and (np.diff(entry_order(colors)) > 0).all())
+    is_sorted = clip.color_table is not None and is_sorted_by_kquant(clip.color_table)
+    return is_sorted or (is_compact and any(looks_alike))

@@ -82,7 +82,7 @@ class Placement:
         if not extension:
             return options
         format = find_format(extension)
-        if options.format and options.format != format:
+        if options.format and options.format.name != format.name:
             raise OptionError(
                 f"-o names a {format.name} file, but --format is {options.format.name}"
             )

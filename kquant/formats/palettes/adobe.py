@@ -3,15 +3,20 @@
 import colorsys
 import struct
 
+import numpy as np
+
 from kquant.errors import KquantError
 from kquant.formats.color.notation import OPAQUE
 from kquant.formats.palettes.spaces import from_space, from_srgb
+from kquant.formats.pixels import is_sorted_by_kquant
 from kquant.types import Color
 
 ACT_TABLE_BYTES, ACT_NO_INDEX = 768, 0xFFFF
 # Aseprite names entry 0 as the transparent one in every .act file. So where kquant means it, it
 # confirms that by this colour, in a slot whose colour does not show.
 ACT_CLEAR_MARK = b"kqT"
+
+_LEAST_SORTED = 12  # artists sort short ramps from dark to light, too
 
 _ACO_RGB, _ACO_HSB, _ACO_CMYK, _ACO_LAB, _ACO_GREY = 0, 1, 2, 7, 8
 _ASE_BLOCK = struct.Struct(">HI")
@@ -26,7 +31,10 @@ def read_act(data: bytes) -> list[Color]:
     if clear == 0 and data.startswith(ACT_CLEAR_MARK):
         entries[0] = 0, 0, 0
     elif clear == 0 and count and not data.endswith(ACT_CLEAR_MARK, 0, ACT_TABLE_BYTES):
-        clear = ACT_NO_INDEX
+        # Version 1 of our own files has no mark, but a fitted palette shows by its order.
+        table = np.array([(*entry, OPAQUE) for entry in entries], np.uint8)
+        is_ours = not any(entries[0]) and is_sorted_by_kquant(table, _LEAST_SORTED)
+        clear = 0 if is_ours else ACT_NO_INDEX
     return [(r, g, b, 0 if n == clear else OPAQUE) for n, (r, g, b) in enumerate(entries)]
 
 

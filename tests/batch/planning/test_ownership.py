@@ -143,7 +143,10 @@ def test_a_users_file_stays_theirs_even_when_kquant_has_reduced_it(extension, wh
     other.save(f"in/a-k16.{extension}", lossless=True)
     if where:
         format = extension if "out_dir" in where else None
-        assert statuses(run_batch("in", k=16, format=format, **where))[f"in/a-k16.{extension}"] == "written"
+        assert (
+            statuses(run_batch("in", k=16, format=format, **where))[f"in/a-k16.{extension}"]
+            == "written"
+        )
     folder = where.get("out_dir", "in")
     before = snapshot(folder)
     outcomes = run_batch(folder, k=16, format=extension, force=True)

@@ -63,7 +63,10 @@ def names(page):
 
 
 def test_totals_count_statuses_and_the_bytes_on_disk(open_page, rows):
-    skipped = rows[0][0] | {"status": "skipped", "output": None}, None
+    skipped = (
+        rows[0][0] | {"status": "skipped", "output": None, "copied": False, "cause": "larger"},
+        None,
+    )
     page = open_page([*rows, skipped])
     totals = zip(*(page.locator(tag).all_text_contents() for tag in ("dt", "dd")), strict=True)
     assert dict(totals) == {
@@ -71,9 +74,9 @@ def test_totals_count_statuses_and_the_bytes_on_disk(open_page, rows):
         "written": "3",
         "skipped": "1",
         "failed": "1",
-        "bytes before": "30,000",
-        "bytes after": "12,900",
-        "ratio, before / after": "2.33",
+        "bytes before": "39,000",
+        "bytes after": "21,900",
+        "ratio, before / after": "1.78",
         "time": "1.2 s",
     }
     assert page.locator("td.number small").all_text_contents() == ["larger"]

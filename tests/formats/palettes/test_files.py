@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from formats.makers import saved
 from PIL import Image, ImageColor
-from support import ROOT
+from support import ROOT, photo_like, soft_disc
 
+import kquant
 from kquant.errors import KquantError, OptionError
 from kquant.formats.color.notation import is_color, parse_color, to_hex
 from kquant.formats.palettes.builtin import BUILTIN_PALETTES
@@ -217,3 +218,10 @@ VERSION_1 = {
 @pytest.mark.parametrize("suffix", VERSION_1)
 def test_palette_files_of_version_1_open_whole(suffix, tmp_path):
     assert read(tmp_path, suffix, VERSION_1[suffix]) == ((255, 0, 171, 255), (0, 0, 0, 0))
+
+
+@pytest.mark.parametrize("k", [16, 256])
+def test_a_fitted_act_file_of_version_1_keeps_its_transparent_entry(k, tmp_path):
+    palette = kquant.quantize(soft_disc(photo_like(90, 90)), k, format="gif").palette
+    data = palette[:, :3].tobytes().ljust(768, b"\0") + k.to_bytes(2) + bytes(2)
+    assert read(tmp_path, "act", data) == tuple(map(tuple, palette.tolist()))
