@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from kquant.batch.planning.fingerprints import Fingerprints, has_few_colors, is_reduced
@@ -31,7 +31,9 @@ def own_outputs(tasks: Sequence[Task], suffix: str | None, options: Options) -> 
     """Returns the tasks whose files an earlier run of kquant wrote, such as `x-k16.png`.
 
     The name must point to another input, such as `x.jpg`, and the file must have the mark of an
-    output. A file that has no mark at all is judged by `_passes_for_an_output`.
+    output. An earlier version wrote no mark, and an optimiser may remove it. So a file without any
+    counts too if it has an output's form, and either looks like that input or has kquant's order of
+    entries. With the form alone, its task only gets `may_be_ours`.
     """
     named = [(task, origin) for task in tasks if (origin := _origin(task.source, suffix))]
     if not named:
@@ -53,10 +55,13 @@ def own_outputs(tasks: Sequence[Task], suffix: str | None, options: Options) -> 
         try:
             if mark := mark_of(data := task.read()):
                 return mark == "output"
+            clip = load(data, keep_profile=True, max_pixels=options.max_pixels)
+            task.may_be_ours = _has_an_outputs_form(clip, data, colors)
+            # The order of its palette still tells when the source has changed since.
+            is_sorted = clip.color_table is not None and is_sorted_by_kquant(clip.color_table)
             looks_alike = (fingerprints.error(task.source, each) <= 1 for each in origins)
             is_copy = (data == strip_metadata(Path(each).read_bytes()) for each in origins)
-            clip = load(data, keep_profile=True, max_pixels=options.max_pixels)
-            return _passes_for_an_output(clip, data, colors, looks_alike) or any(is_copy)
+            return (task.may_be_ours and (is_sorted or any(looks_alike))) or any(is_copy)
         except (KquantError, OSError):
             return False
 
@@ -95,18 +100,10 @@ def _origin(name: str, suffix: str | None) -> tuple[str, int] | None:
     return None
 
 
-def _passes_for_an_output(clip: Clip, data: bytes, k: int, looks_alike: Iterable[bool]) -> bool:
-    """Judges a file without a mark: one from kquant 0.1.0, or one that an optimiser has repacked.
-
-    It has no metadata, and no more colours than the `k` of its name, if that is not 0. It also
-    looks like its source or, since that may have changed, has its palette in kquant's order.
-    """
-    has_scenes = clip.format == "gif" and not clip.is_still and k in (0, MAX_COLORS)
+def _has_an_outputs_form(clip: Clip, data: bytes, k: int) -> bool:
+    """Tells whether a file has no metadata, and the palette that the `k` of its name promises."""
+    has_scenes = clip.format == "gif" and not clip.is_still and k == MAX_COLORS
     # A fixed palette gains a transparent entry where the source needs one.
-    most = 0 if has_scenes else k and min(MAX_COLORS, k + clip.has_alpha)
-    if strip_metadata(data) != data or (most and not has_few_colors(clip, most)):
-        return False
-    # Only pca-color and --suffix give a name without a k, and only the first gives true colour.
-    is_compact = has_scenes or is_reduced(clip) or clip.is_grey or not k
-    is_sorted = clip.color_table is not None and is_sorted_by_kquant(clip.color_table)
-    return is_sorted or (is_compact and any(looks_alike))
+    most = min(MAX_COLORS, k + clip.has_alpha)
+    is_compact = is_reduced(clip, most) or (clip.is_grey and has_few_colors(clip, most))
+    return (not k or has_scenes or is_compact) and strip_metadata(data) == data

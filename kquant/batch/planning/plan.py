@@ -140,6 +140,7 @@ def _check_outputs(
     """Fails the tasks whose output is taken, and returns the task that claims each real path."""
     resolver = PathResolver()
     claims: dict[str, Task] = {}
+    may_be_ours = {file_id(task.source): task for task in tasks if task.may_be_ours}
     for task in tasks:
         if task.verdict or task.output is None or task.output == STREAM:
             continue
@@ -155,6 +156,10 @@ def _check_outputs(
             rival.settle("failed", f"{output} would also be that of {task.source}", "clash")
         elif is_known and file_id(path) in protected:
             task.settle("failed", f"{output} would replace an input", "clash")
+            # Were it an old output after all, compressing it would leave `x-k4-k4.png`.
+            if doubtful := may_be_ours.get(file_id(path)):
+                reason = f"it may be an old output of {task.source}; delete it, or rename it"
+                doubtful.settle("failed", reason, "clash")
     return claims
 
 

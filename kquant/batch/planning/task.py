@@ -33,6 +33,7 @@ class Task:
     output: str | None = None
     copy: str | None = None  # where --copy-skipped puts the source
     mark: Mark | None = None  # that its output gets
+    may_be_ours: bool = False  # the source has the name and form of an output, and no more proof
     is_in_place: bool = False  # the output replaces the source
     format: OutputFormat = DEFAULT_FORMAT
     verdict: Verdict | None = None

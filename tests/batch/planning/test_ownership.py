@@ -152,3 +152,14 @@ def test_a_users_file_stays_theirs_even_when_kquant_has_reduced_it(extension, wh
     outcomes = run_batch(folder, k=16, format=extension, force=True)
     assert statuses(outcomes)[f"{folder}/a.{extension}"] == "failed"
     assert snapshot(folder).items() >= before.items()
+
+
+@pytest.mark.parametrize("name", ["a-k4.png", "a-k4.webp"])
+def test_an_output_that_cannot_be_told_from_a_users_file_is_neither_replaced_nor_compressed(name):
+    make_images("a.jpg")
+    quantize("a.jpg", 4).save(name)
+    Image.fromarray(~photo_like(30, 30, 7)).save("a.jpg")
+    before = snapshot()
+    outcomes = run_batch(".", k=4, format=name[5:], force=True)
+    assert ([each.cause for each in outcomes], snapshot()) == (["clash", "clash"], before)
+    assert "delete it, or rename it" in outcomes[0].reason
