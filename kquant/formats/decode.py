@@ -27,6 +27,7 @@ File: TypeAlias = str | os.PathLike[str] | bytes
 Source: TypeAlias = Union[File, "Image", Bytes]
 
 _MISREAD_BY_PILLOW = ("PNG", "GIF", "TIFF", "BMP", "PPM", "AVIF")
+_DECODER_OUT_OF_MEMORY = "out of memory"  # how Pillow reports it from a codec
 _REUSABLE_FORMATS = ("png", "gif", "webp")
 
 
@@ -36,14 +37,12 @@ def load(
     keep_profile: bool = False,
     max_pixels: int = MAX_PIXELS,
     keep_hidden: bool = False,
-    reduction: Callable[[tuple[int, int]], float] | None = None,
 ) -> Clip:
     """Opens one image or animation, whose frames come out upright, in 8 bits and in sRGB.
 
     `keep_profile` leaves the colours in the source's RGB profile, and `keep_hidden` keeps those
-    under alpha 0. `max_pixels` counts all frames. `reduction` tells, from the upright size, by
-    how much the decoder may shrink the image to save time. An animation's file is held in memory
-    and decoded anew on each pass. Every failure, also in a later frame, is a `SourceError`.
+    under alpha 0. `max_pixels` counts all frames. An animation's file is held in memory and decoded
+    anew on each pass. Every fault of the source, also in a later frame, is a `SourceError`.
     """
 
     def in_memory(reader: Reader) -> Clip:
@@ -67,8 +66,6 @@ def load(
         return replace(clip, format=None, file_size=None, data=None)
 
     with _open(source, name_of(source), max_pixels) as (format, stream, reader):
-        size = _upright_size(reader)
-        is_shrunk = reduction and reader.shrink(reduction(size))
         # Outputs are upright, so a file with an EXIF rotation cannot be passed on as one.
         is_reusable = format in _REUSABLE_FORMATS and reader.is_standard and reader.orientation == 1
         if reader.length == 1:
@@ -82,7 +79,6 @@ def load(
             format=format,
             file_size=stream.seek(0, os.SEEK_END),
             data=data if is_reusable else None,
-            original_size=size if is_shrunk else None,
         )
 
 
@@ -108,16 +104,16 @@ def reading(name: str | None, what: str = "file") -> Iterator[None]:
     """Turns whatever goes wrong in reading the source `name` into a `SourceError` of one line."""
     try:
         yield
-    except ImportError:
+    except (ImportError, MemoryError):  # neither is a fault of the source
         raise
     except SourceError as error:
         raise SourceError(error.cause, name or error.source) from error
     except KquantError as error:
         raise SourceError(str(error), name) from error
-    except MemoryError:
-        raise SourceError("there is not enough memory to decode it", name) from None
     except Exception as error:  # Pillow's decoders raise nearly every type on damaged data
         cause = f"damaged or unsupported {what}: {' '.join(str(error).split())}"
+        if isinstance(error, OSError) and str(error).startswith(_DECODER_OUT_OF_MEMORY):
+            raise MemoryError from error
         if isinstance(error, OSError) and error.strerror:
             cause = error.strerror.lower()
         raise SourceError(TRUNCATED if "truncated" in cause.lower() else cause, name) from error

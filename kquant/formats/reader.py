@@ -54,10 +54,6 @@ class Reader(ABC):
         Its shape is (height, width, channels): four channels of bytes, or one to four of 16 bits.
         """
 
-    def shrink(self, most: float) -> bool:
-        """Asks to decode up to `most` times smaller, to save time. Returns whether it will."""
-        return False
-
     def color_encoding(self, has_profile: bool) -> ColorEncoding | None:
         """Returns the colour space that the file gives by numbers, unless its profile wins."""
         return None

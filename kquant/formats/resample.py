@@ -1,5 +1,6 @@
 """Scales RGBA pixels with Pillow's resampler, in linear light with premultiplied alpha."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -8,16 +9,22 @@ from kquant.engine.color.spaces import OKLAB
 from kquant.engine.images import OPAQUE, Bytes, Floats
 from kquant.formats.pixels import clear_hidden_colors, has_transparency
 from kquant.runtime.bands import small_bands
+from kquant.runtime.threads import in_parallel
 
 Box = tuple[float, float, float, float]
 
 _LINEAR = OKLAB.levels.astype(np.float32)
 _FRACTIONS = (np.arange(256) / OPAQUE).astype(np.float32)
+_FILTER_RADIUS = 2  # of the wider filter, bicubic, in pixels
 _LINEAR_STEPS = 65535  # fine enough to put 20 steps between the two darkest sRGB levels
 
 
 def resample(
-    rgba: Bytes, size: tuple[int, int], box: Box | None = None, is_data: bool = False
+    rgba: Bytes,
+    size: tuple[int, int],
+    box: Box | None = None,
+    is_data: bool = False,
+    jobs: int | None = 1,
 ) -> Bytes:
     """Scales `box` (left, top, right, bottom) of an RGBA frame to `size` (width, height).
 
@@ -28,20 +35,28 @@ def resample(
     """
     from PIL import Image
 
+    left, top, right, bottom = box or (0, 0, rgba.shape[1], rgba.shape[0])
+    # What the filter cannot reach is cut off first, as it could be enlarged beyond any memory.
+    across, down = _reach(left, right, size[0]), _reach(top, bottom, size[1])
+    rgba = rgba[down, across]
+    left, right = left - across.start, right - across.start
+    top, bottom = top - down.start, bottom - down.start
     height, width = rgba.shape[:2]
-    left, top, right, bottom = box or (0, 0, width, height)
 
     def scaled(channel: int, table: Floats, is_premultiplied: bool = False) -> Floats:
         # In linear light, the ringing of Lanczos shows as black lines beside bright edges.
         filter = Image.Resampling.HAMMING if size[0] < right - left else Image.Resampling.BICUBIC
         # Horizontally first, in bands, so that no plane of floats is as large as the source.
         narrow = np.empty((height, size[0]), np.float32)
-        for rows in small_bands(height, width):
+
+        def fill(rows: slice) -> None:
             plane = table.take(rgba[rows, :, channel])
             if is_premultiplied:
                 plane *= _FRACTIONS.take(rgba[rows, :, 3])
-            across = (size[0], len(plane)), filter, (left, 0, right, len(plane))
-            narrow[rows] = np.asarray(Image.fromarray(plane).resize(*across))
+            scaling = (size[0], len(plane)), filter, (left, 0, right, len(plane))
+            narrow[rows] = np.asarray(Image.fromarray(plane).resize(*scaling))
+
+        in_parallel(fill, small_bands(height, width), jobs)
         return np.asarray(Image.fromarray(narrow).resize(size, filter, (0, top, size[0], bottom)))
 
     if is_data:
@@ -58,6 +73,12 @@ def resample(
         result[..., 3] = _to_bytes(alpha)
         clear_hidden_colors(result)
     return result
+
+
+def _reach(start: float, end: float, count: int) -> slice:
+    """Returns the pixels that the filter reads to scale the span `start` to `end` to `count`."""
+    margin = _FILTER_RADIUS * max(1, (end - start) / count)
+    return slice(max(0, math.floor(start - margin)), math.ceil(end + margin))
 
 
 def _to_bytes(fractions: Floats) -> Bytes:

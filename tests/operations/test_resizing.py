@@ -1,6 +1,7 @@
 """--resize and --fit."""
 
 import io
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,6 @@ from PIL import Image
 from support import photo_like, run_kquant
 
 import kquant
-from kquant.operations.pipeline.loading import load_source
-from kquant.options.commands import QUANTIZE
-from kquant.options.image import make_options
 
 
 @pytest.mark.parametrize(
@@ -67,15 +65,37 @@ def test_cover_keeps_the_middle_and_pad_adds_the_background():
         assert padded.to_pil().convert("RGB").getpixel((30, 0)) == border
 
 
-def test_a_large_jpeg_is_decoded_small_and_upright(scratch):
+def test_a_jpeg_is_scaled_upright_as_its_pixels_are(scratch):
     exif = Image.Exif()
     exif[0x0112] = 6
     Image.fromarray(photo_like(640, 960)).save("a.jpg", exif=exif)
-    assert load_source("a.jpg", make_options(QUANTIZE, resize="50x")).width == 80
     quick = kquant.quantize("a.jpg", resize="50x")
     whole = kquant.quantize(kquant.stats("a.jpg").source.first.pixels, resize="50x")
     assert quick.report()["resized_from"] == {"width": 640, "height": 960}
-    assert np.abs(quick.source.first.pixels.astype(int) - whole.source.first.pixels).mean() < 1
+    assert np.array_equal(quick.source.first.pixels, whole.source.first.pixels)
+
+
+@pytest.mark.parametrize("resize", ["12.5%", "25%", "16x"])
+def test_a_jpeg_is_scaled_in_linear_light(scratch, resize):
+    lines = np.zeros((512, 512), np.uint8)
+    lines[::2] = 255
+    Image.fromarray(lines).save("a.jpg", quality=100)
+    pixels = kquant.quantize("a.jpg", resize=resize).source.first.pixels
+    assert np.abs(pixels[1:-1, :, :3].astype(int) - 188).max() <= 1
+
+
+@pytest.mark.parametrize("shape", [(30_000, 1), (1, 30_000), (9_000, 3)])
+def test_cover_crops_before_it_enlarges(shape):
+    strip = np.zeros(shape, np.uint8)
+    middle = strip.size // 2
+    strip.reshape(-1)[middle - 60 : middle + 60] = 200
+    kquant.quantize(strip[:2, :2], resize="8x8", fit="cover")  # so that no import is counted
+    tracemalloc.start()
+    result = kquant.quantize(strip, resize="400x120", fit="cover", jobs=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert result.palette.tolist() == [[200] * 3]
+    assert peak < 8e6
 
 
 def test_saving_in_another_format_resizes_once(scratch):

@@ -14,7 +14,6 @@ from kquant.formats.pixels import Samples
 from kquant.formats.reader import TRUNCATED, refuse_concatenated
 
 _COEFFICIENTS = 64
-_MOST_STRETCH = 0.002
 # Stand-ins for missing data. They differ from their first bits on, and are longer than any MCU.
 _FILLERS = tuple(bytes([byte]) * 4096 for byte in (0x00, 0x55, 0xAA, 0xE7))
 
@@ -22,7 +21,6 @@ _FILLERS = tuple(bytes([byte]) * 4096 for byte in (0x00, 0x55, 0xAA, 0xE7))
 class JpegReader(PillowReader):
     def __init__(self, stream: BinaryIO, max_pixels: int | None) -> None:
         self._stream = stream
-        self._factor = 1
         self._head: list[jpeg.Segment] = []
         for segment in jpeg.segments(stream):
             self._head.append(segment)
@@ -34,15 +32,6 @@ class JpegReader(PillowReader):
         kept = (jpeg.make_segment(*each[:2]) for each in self._head if not each.is_metadata)
         self._bare_head = b"".join([jpeg.START, *kept])
         super().__init__(JpegImageFile(io.BytesIO(self._bare_head)), max_pixels)
-
-    def shrink(self, most: float) -> bool:
-        # A side that the factor does not divide is rounded up, which stretches the picture.
-        factors = [n for n in (2, 4, 8) if n <= most and self._is_even_enough(n)]
-        self._factor = max(factors, default=1)
-        return self._factor > 1
-
-    def _is_even_enough(self, factor: int) -> bool:
-        return all(-side % factor <= _MOST_STRETCH * side for side in (self.width, self.height))
 
     def decoded(self) -> Samples:
         self.image = self._decode()
@@ -77,7 +66,6 @@ class JpegReader(PillowReader):
 
     def _decode_bytes(self, data: bytes) -> Image.Image:
         image = JpegImageFile(StrictStream(data))
-        image.draft(None, (self.width // self._factor, self.height // self._factor))
         image.load()
         return image
 

@@ -1,10 +1,7 @@
 """Reads a source as the options say."""
 
-from functools import partial
-
 from kquant.formats.clip import Clip
 from kquant.formats.decode import Source, load
-from kquant.operations.pipeline.resizing import reduction_for
 from kquant.options import Options
 
 
@@ -17,5 +14,4 @@ def load_source(source: Source | Clip, options: Options) -> Clip:
         keep_profile=options.keep_profile,
         max_pixels=options.max_pixels,
         keep_hidden=options.alpha == "data",
-        reduction=partial(reduction_for, options),
     )

@@ -15,7 +15,6 @@ from kquant.options.geometry import Resize, Size
 from kquant.options.values import CLEAR
 from kquant.types import Color
 
-_DECODED_OVER_FINAL = 1.5
 _WHITE = (255, 255, 255, OPAQUE)
 
 
@@ -26,18 +25,12 @@ def resized_size(width: int, height: int, options: Options) -> Size:
     return options.resize.canvas((width, height), options.fit)
 
 
-def reduction_for(options: Options, size: Size) -> float:
-    """Tells by how much a decoder may shrink an image. It averages stored values, so not far."""
-    if not isinstance(options.resize, Resize):
-        return 1
-    return 1 / (_DECODED_OVER_FINAL * options.resize.scale(size, options.fit))
-
-
 def resized(clip: Clip, options: Options) -> Clip:
-    """Scales, cuts and pads each frame. Sizes count from the source's own."""
-    original, resize = clip.original_size or (clip.width, clip.height), options.resize
+    """Scales, cuts and pads each frame. To be cut or padded, frames may differ in size."""
+    original, resize = (clip.width, clip.height), options.resize
     size = resized_size(*original, options)
-    if not isinstance(resize, Resize) or size == (clip.width, clip.height):
+    may_differ = options.fit != "inside" and not clip.is_still and clip.format is None
+    if not isinstance(resize, Resize) or (size == original and not may_differ):
         return clip
     frames = 1 if Trait.STREAMS in options.command.traits else clip.length
     if (count := size[0] * size[1] * frames) > options.max_pixels:
@@ -48,27 +41,28 @@ def resized(clip: Clip, options: Options) -> Clip:
     border = options.background
     if border is None:
         border = CLEAR if options.color_key or (options.fit == "pad" and clip.has_alpha) else _WHITE
-    whole, is_data = resize.scaled(original, options.fit), options.alpha == "data"
     dpi, scale = clip.metadata.dpi, resize.scale(original, options.fit)
     return clip.with_pixels(
-        partial(_on_canvas, whole=whole, canvas=size, border=border, is_data=is_data),
+        partial(_on_canvas, resize=resize, border=border, options=options),
         metadata=replace(clip.metadata, dpi=dpi and (dpi[0] * scale, dpi[1] * scale)),
-        original_size=original,
+        original_size=None if size == original else original,
     )
 
 
-def _on_canvas(frame: Frame, whole: Size, canvas: Size, border: Color, is_data: bool) -> Frame:
-    """Scales the frame to the size `whole`, and centres it on a canvas, which may cut it."""
-    rgba, (width, height) = frame.pixels, canvas
+def _on_canvas(frame: Frame, resize: Resize, border: Color, options: Options) -> Frame:
+    """Scales the frame, and centres it on the canvas, which may cut it."""
+    rgba = frame.pixels
+    size = rgba.shape[1], rgba.shape[0]
+    whole, (width, height) = resize.scaled(size, options.fit), resize.canvas(size, options.fit)
     shown = min(whole[0], width), min(whole[1], height)
-    if whole == rgba.shape[1::-1]:  # only cut or padded, so pixels stay exact
+    if whole == size:  # only cut or padded, so pixels stay exact
         left, top = (whole[0] - shown[0]) // 2, (whole[1] - shown[1]) // 2
         part = rgba[top : top + shown[1], left : left + shown[0]]
     else:
         across = rgba.shape[1] * (1 - shown[0] / whole[0]) / 2
         down = rgba.shape[0] * (1 - shown[1] / whole[1]) / 2
         box = across, down, rgba.shape[1] - across, rgba.shape[0] - down
-        part = resample(rgba, shown, box, is_data)
+        part = resample(rgba, shown, box, options.alpha == "data", options.jobs)
     pixels = np.full((height, width, 4), border, np.uint8)
     left, top = (width - shown[0]) // 2, (height - shown[1]) // 2
     pixels[top : top + shown[1], left : left + shown[0]] = part
