@@ -83,9 +83,10 @@ def quantize(
 def animate(frames: Source | Iterable[Source], **options: Any) -> AnimationResult:
     """Makes one animation of images, a folder, a video, or an array with a first axis of frames.
 
-    Several sources play one after another, and must have one size. `fps` gives the rate of still
-    images, 20 by default, and `loop` how often it plays. The result is a GIF unless `format` is
-    "png" or "webp", and has the bytes that `quantize` gives for the same frames and options.
+    Several sources play one after another, and must have one size unless `fit` is "pad" or "cover".
+    `fps` gives the rate of still images, 20 by default, and `loop` how often it plays. The result
+    is a GIF unless `format` is "png" or "webp", and has the bytes that `quantize` gives for the
+    same frames and options.
     """
     settings = make_options(commands.ANIMATE, **options)
     if isinstance(frames, np.ndarray) and frames.ndim != 4:

@@ -7,12 +7,26 @@ from kquant.errors import KquantError
 
 GIF_TICK = 10  # milliseconds
 GIF_LEAST_TICKS = 2  # browsers show a shorter frame for 100 ms
+_LEAST_DURATION = 11.0  # the same in the other formats, in milliseconds
 _BROWSERS_DURATION = 100.0
+
+
+def least_duration(format: str | None) -> float:
+    """Returns the milliseconds of the shortest frame that browsers play as it is stored."""
+    return GIF_LEAST_TICKS * GIF_TICK if format == "gif" else _LEAST_DURATION
 
 
 def shown_duration(duration: float, format: str | None) -> float:
     """Returns the milliseconds that browsers give a frame with this stored duration."""
-    return _BROWSERS_DURATION if duration <= GIF_TICK * (format == "gif") else duration
+    return _BROWSERS_DURATION if duration < least_duration(format) else duration
+
+
+def intended_duration(duration: float, format: str | None) -> float:
+    """Returns the milliseconds that a source's frame is meant to last.
+
+    Old GIFs rely on browsers to slow their shortest frames. In other formats only 0 is no duration.
+    """
+    return shown_duration(duration, format) if format == "gif" or duration <= 0 else duration
 
 
 def tick_at(moment: float, milliseconds: int) -> int:

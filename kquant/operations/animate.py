@@ -32,7 +32,8 @@ def open_frames(sources: Sequence[Source], names: Sequence[str | None], options:
     if options.format and not options.format.animates:
         others = listed(name for name, each in FORMATS.items() if each.animates)
         raise OptionError(f"{options.format.name} holds one frame; use {others}")
-    return join(sources, names, options.max_pixels, 1000 / (options.fps or _USUAL_RATE))
+    still_duration = 1000 / (options.fps or _USUAL_RATE)
+    return join(sources, names, options.max_pixels, still_duration, options.fit != "inside")
 
 
 def animate(clip: Clip, options: Options) -> AnimationResult:

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from kquant.formats.clip import Frame
-from kquant.formats.timing import GIF_LEAST_TICKS, GIF_TICK, tick_at
+from kquant.formats.timing import GIF_TICK, least_duration, tick_at
+
+_DIGITS = 9  # of a millisecond; the rest is the rounding error of a sum
 
 
 def at_rate(frames: Iterable[Frame], rate: float) -> Iterator[Frame]:
@@ -21,20 +23,30 @@ def at_rate(frames: Iterable[Frame], rate: float) -> Iterator[Frame]:
             shown = due
 
 
-def at_gif_pace(frames: Iterable[Frame]) -> Iterator[Frame]:
-    """Drops frames until none is too short for a GIF. The length and the last picture are kept."""
-    kept: deque[tuple[Frame, int]] = deque()  # with their ticks; the last two may still change
-    end, clock = 0.0, 0
+def at_browser_pace(frames: Iterable[Frame], format: str) -> Iterator[Frame]:
+    """Drops frames until none is so short that browsers would slow it down in this format.
+
+    The length and the last picture are kept.
+    """
+    least = least_duration(format)
+    kept: deque[tuple[Frame, float]] = deque()  # with new durations, which may still change
+    end = clock = due = 0.0
     for frame in frames:
         end += frame.duration or 0
-        if (behind := tick_at(end, GIF_TICK) - clock) > 0 or not kept:
-            kept.append((frame, max(behind, GIF_LEAST_TICKS)))
-            clock += kept[-1][1]
-        if len(kept) > 2:
-            oldest, ticks = kept.popleft()
-            yield replace(oldest, duration=ticks * GIF_TICK)
-    ticks = kept.pop()[1]
-    if kept and (surplus := clock - tick_at(end, GIF_TICK)):
-        ticks += kept.pop()[1] - surplus
-    for each, length in (*kept, (frame, ticks)):
-        yield replace(each, duration=length * GIF_TICK)
+        due = tick_at(end, GIF_TICK) * GIF_TICK if format == "gif" else end
+        if due > clock or not kept:
+            kept.append((frame, max(round(due - clock, _DIGITS), least)))
+            clock = max(due, clock + least)
+        if len(kept) > 3:
+            oldest, duration = kept.popleft()
+            yield replace(oldest, duration=duration)
+    last = (kept.pop()[1] if kept[-1][0] is frame else 0) - round(clock - due, _DIGITS)
+    # The last picture takes the time that it lacks from the frames before it.
+    while last < least and kept:
+        before, duration = kept.pop()
+        last += duration
+        if last >= 2 * least:
+            kept.append((before, last - least))
+            last = least
+    for each, duration in (*kept, (frame, max(last, least))):
+        yield replace(each, duration=duration)

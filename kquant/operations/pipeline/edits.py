@@ -10,14 +10,16 @@ from kquant.engine.images import OPAQUE, Bytes
 from kquant.errors import KquantError
 from kquant.formats.clip import Clip, Frame
 from kquant.formats.color.profiles import open_profile
-from kquant.formats.frames.pacing import at_gif_pace, at_rate
+from kquant.formats.frames.pacing import at_browser_pace, at_rate
 from kquant.formats.normalize import in_srgb
 from kquant.formats.pixels import has_transparency
 from kquant.formats.registry import default_format
-from kquant.formats.timing import shown_duration
+from kquant.formats.timing import intended_duration
 from kquant.operations.pipeline.resizing import resized
 from kquant.options import Options
+from kquant.options.declaration import accepted_by
 from kquant.runtime.bands import chunks
+from kquant.text import listed
 from kquant.types import Color
 
 _IN_EVERY_PROFILE = ((0, 0, 0), (255, 255, 255))
@@ -47,9 +49,10 @@ def edited(clip: Clip, options: Options) -> Clip:
     if options.panel and _has_holes(clip):
         raise KquantError("it has transparency, which no ink shows; give --background")
     if format.alpha == "none" and not options.color_key and _has_holes(clip):
-        raise KquantError(
-            f"it has transparency, which {format.name} lacks; give --background or --color-key"
-        )
+        accepted = accepted_by(options.command, Options)
+        flags = [accepted[name].flag for name in ("background", "color_key") if name in accepted]
+        advice = f"give {listed(flags)}" if flags else "choose another format"
+        raise KquantError(f"it has transparency, which {format.name} lacks; {advice}")
     return clip
 
 
@@ -84,11 +87,11 @@ def _paced(clip: Clip, options: Options) -> Clip:
 
 def _paced_frames(clip: Clip, options: Options) -> Iterator[Frame]:
     frames: Iterator[Frame] = (
-        replace(frame, duration=shown_duration(frame.duration or 0, clip.format))
+        replace(frame, duration=intended_duration(frame.duration or 0, clip.format))
         for frame in clip.frames()
     )
     frames = at_rate(frames, options.fps) if options.fps else frames
-    return at_gif_pace(frames) if options.output_format.name == "gif" else frames
+    return at_browser_pace(frames, options.output_format.name)
 
 
 def _converted(clip: Clip, options: Options) -> Clip:
