@@ -78,7 +78,7 @@ def _function_for(command: Command) -> Callable[..., Request]:
     def request(inputs: list[str], **values: Any) -> Request:
         return Request(command, inputs, values)
 
-    inputs = typer.Argument(metavar="INPUT...", help="Image files, folders, or - for stdin.")
+    inputs = typer.Argument(metavar="INPUT...", help=command.inputs_help)
     parameters = [Parameter("inputs", Parameter.KEYWORD_ONLY, default=inputs, annotation=list[str])]
     options = accepted_by(command, Placement, Options, ReportOptions)
     for keyword in sorted(options, key=lambda keyword: GROUPS.index(options[keyword].group)):

@@ -32,6 +32,8 @@ class Command(NamedTuple):
     limits: Mapping[str, int] = {}  # upper limits that are lower than the option's own
     suffix: str | None = None  # of an output beside its input; None if it writes none there
     columns: tuple[str, ...] = ()  # the JSON fields that it adds to the CSV report
+    inputs_help: str = "Image files, folders, or - for stdin."
+    help: Mapping[str, str] = {}  # for the options whose own help does not hold for it
 
     @property
     def is_stack(self) -> bool:
@@ -57,7 +59,7 @@ QUANTIZE = Command(
 )
 ANIMATE = Command(
     "animate",
-    "Make one animation of frames or a video.",
+    "Join images, animations or videos into one GIF, APNG or WebP.",
     "photo.jpg photo.jpg --fps 2 -o slides.gif",
     Trait.STREAMS | Trait.CLUSTERS,
     own_options=(
@@ -67,6 +69,19 @@ ANIMATE = Command(
     ),
     lacks=("preview", "keep_profile", "recursive"),
     columns=("duration", "plays", "quality_estimate"),
+    inputs_help="Images, animations, videos, folders of frames, or - for stdin.",
+    help={
+        "k": "Colours of one palette for all frames: 1 to 256, or auto. "
+        "Default: 256, and in a GIF a palette for each scene.",
+        "fit": "How --resize fills WxH: inside (default), cover or pad. "
+        "The last two take frames of mixed sizes.",
+        "output": "The animation, which is required: .gif, .png or .webp; - is stdout.",
+        "format": "gif (default), png or webp, where -o has no extension.",
+        "max_size": "Best animation within, say, 800KB or 40% of the inputs.",
+        "force": "Replace an output that differs; never an input.",
+        "skip_existing": "Do nothing if the output exists.",
+        "skip_if_larger": "Write nothing larger than the inputs together.",
+    },
 )
 ELBOW = Command(
     "elbow",

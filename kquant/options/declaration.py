@@ -65,9 +65,12 @@ def declared_in(*records: Any) -> dict[str, Option]:
 
 
 def accepted_by(command: Command, *records: Any) -> dict[str, Option]:
-    """Returns the options of `records` that the command takes, by keyword."""
-    declared = declared_in(*records).items()
-    return {name: option for name, option in declared if command.takes(name, option.trait)}
+    """Returns the options of `records` that the command takes, by keyword, with its help."""
+    return {
+        name: option._replace(help=command.help.get(name, option.help))
+        for name, option in declared_in(*records).items()
+        if command.takes(name, option.trait)
+    }
 
 
 def read_values(command: Command, given: Mapping[str, Any], *records: Any) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """`kquant animate` as a process."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -105,3 +106,44 @@ def test_quantize_follows_scenes_unless_one_palette_is_needed(shots):
     assert colors("in.png", "-o", "a.gif", "--preview", "p.png", "--report", "r.html") is None
     assert colors("in.png", "-o", "b.gif", "--palette-out", "b.hex") == 256
     assert colors("in.png", "-o", "b.gif", "-k", "256") == 256
+
+
+@pytest.mark.parametrize("skip", [["--quality", "99", "-k", "2"], ["--skip-if-larger"]])
+def test_a_skip_leaves_no_older_output_and_no_empty_stdout_unnoticed(shots, skip):
+    for number in range(2):
+        Image.fromarray(photo_like(90, 120, number)).save(f"{number}.webp", quality=20)
+    inputs = "0.webp", "1.webp", *skip
+    assert (animate(*inputs, "-o", "a.gif").returncode, Path("a.gif").exists()) == (0, False)
+    Path("a.gif").write_text("older")
+    stale = animate(*inputs, "-o", "a.gif", "--force")
+    assert (stale.returncode, Path("a.gif").read_text()) == (1, "older")
+    assert b"a.gif is out of date" in stale.stderr
+    piped = animate(*inputs, "-o", "-")
+    assert (piped.returncode, piped.stdout) == (1, b"")
+
+
+@pytest.mark.parametrize("output", ["shots/all.gif", "shots/all.png"])
+def test_an_output_is_no_frame_of_its_folder(shots, output):
+    for status, more in (("written", []), ("unchanged", []), ("written", ["--fps", "5"])):
+        report = json.loads(animate("shots", "-o", output, "-f", "--json", *more).stdout)
+        assert (report["status"], reds(output)) == (status, [1, 2, 10])
+    assert b"would replace an input" in animate(*shots, output, "-o", output, "-f").stderr
+
+
+def test_in_a_folder_of_animations_none_is_replaced(shots):
+    kquant.animate(shots).save("clips/a.gif")
+    kquant.animate(shots[::-1]).save("clips/b.gif")
+    assert b"would replace an input" in animate("clips", "-o", "clips/a.gif", "-f").stderr
+    assert reds("clips/a.gif") == [1, 2, 10]
+    assert [animate("clips", "-o", "clips/all.gif", "-f").returncode for _ in "12"] == [0, 0]
+    assert reds("clips/all.gif") == [1, 2, 10, 10, 2, 1]
+
+
+def test_help_hints_and_report_speak_of_this_command(shots):
+    words = set(re.findall(r"[\w-]+", animate("--help").stdout.decode()))
+    assert "videos" in words
+    assert words.isdisjoint({"stats", "bmp", "raw"})
+    for flag in ("--ext", "--speed"):
+        assert b"pngquant" not in animate("shots", "-o", "a.gif", flag, "2").stderr
+    report = animate("shots", "-o", "a.gif", "--palette", "epaper6").stdout
+    assert b"as they are seen\n" in report.replace(b"\r", b"")

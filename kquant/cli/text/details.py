@@ -7,8 +7,10 @@ from collections.abc import Callable
 from kquant.batch.outcome import Outcome, Report
 from kquant.batch.planning.placement import STREAM
 from kquant.batch.planning.plan import Plan
+from kquant.cli.report_options import ReportOptions
 from kquant.cli.text.paint import Paint
 from kquant.options.commands import ANIMATE, ELBOW, PCA_COLOR, PCA_STACK, STATS, Trait
+from kquant.options.declaration import accepted_by
 from kquant.text import counted, decibels, fidelity, printable, short_size, table
 
 Block = list[str]  # the lines of one paragraph or table
@@ -63,7 +65,10 @@ def _notes(report: Report, plan: Plan) -> Block:
         stride = -(-report["width"] * bits // 8)
         notes.append(f"Packed at {counted(bits, 'bit')} a pixel, {counted(stride, 'byte')} a row")
     if options.panel and options.panel.seen:
-        notes.append("PSNR is of the inks as they are seen; --preview shows them")
+        has_preview = "preview" in accepted_by(plan.command, ReportOptions)
+        notes.append(
+            "PSNR is of the inks as they are seen" + "; --preview shows them" * has_preview
+        )
     is_poor = report.get("quality_estimate", 100) < _MEDIUM_QUALITY
     if is_poor and options.max_size and not options.resize:
         notes.append("That is low. With --resize auto, fewer pixels may look better in these bytes")
@@ -192,7 +197,7 @@ def _pca_stack(report: Report, paint: Paint) -> list[Block]:
 
 def _summary(report: Report, *facts: str) -> str:
     colors = [counted(report["colors"], "colour")] if report["colors"] else []
-    if "duration" in report:
+    if "duration" in report and report["frames"] > 1:
         plays = counted(report["plays"], "time") if report["plays"] else "for ever"
         facts = (f"{report['duration']:g} s", f"plays {plays}", *facts)
     return ", ".join([_dimensions(report), *facts, *colors, _fidelity(report)])
