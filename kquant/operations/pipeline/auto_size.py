@@ -1,4 +1,4 @@
-"""`--resize auto`: within `--max-size`, trades pixels against colours."""
+"""Trades pixels against colours: for `--resize auto`, and for a drawing that is scaled down."""
 
 import math
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from kquant.errors import KquantError, OverBudgetError
 from kquant.formats.clip import Clip
 from kquant.formats.resample import resample
 from kquant.operations.pipeline.edits import edited
+from kquant.operations.pipeline.policies import policy_for
 from kquant.operations.pipeline.result import QuantizeResult
 from kquant.options import Options
 from kquant.options.geometry import Resize
@@ -22,6 +23,7 @@ _STEP = 2**0.5  # in the length of a side
 _LEAST_SIDE = 8
 _VIEW_PIXELS = 2_000_000  # a screen
 _FRAMES_VIEWED = 3
+_FEWER_COLORS = (128, 64, 32, 16, 8, 4)
 
 
 def in_best_size(
@@ -73,3 +75,31 @@ def in_best_size(
     while rung < lowest and judged(rung + 1) > judged(rung):
         rung += 1
     return results[rung]
+
+
+def below_source_size(
+    clip: Clip, result: QuantizeResult, quantize: Callable[[Clip, Options], QuantizeResult]
+) -> QuantizeResult:
+    """Takes colours from a scaled-down GIF or animation until its file is smaller than its source.
+
+    Scaling blends the few colours of a drawing into hundreds along its edges, and those can cost
+    more than the lost pixels save. So this halves the colours, without dither, but never to fewer
+    than the source has. It returns `result` if the user has chosen the colours, or if that fails.
+    """
+    options, scaled = result.options, result.source
+    is_chosen = options.k or options.palette or options.pin or options.quality or options.max_size
+    is_smaller = scaled.width < clip.width and scaled.height < clip.height
+    is_alike = clip.format == options.output_format.name and (
+        clip.format == "gif" or not clip.is_still
+    )
+    if is_chosen or options.dither != "auto" or not (is_smaller and is_alike and clip.file_size):
+        return result
+    if len(result.data) < clip.file_size:
+        return result
+    own = len(policy_for(clip, options).analysis.some_colors)
+    for k in (*(k for k in _FEWER_COLORS if k > own), max(own, 2)):
+        if k < options.max_colors:
+            plainer = quantize(clip, replace(options, k=k, dither="none"))
+            if len(plainer.data) < clip.file_size:
+                return replace(result, encoding=plainer.encoding)
+    return result
