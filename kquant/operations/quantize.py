@@ -3,7 +3,7 @@
 from functools import partial
 
 from kquant.formats.clip import Clip
-from kquant.operations.pipeline.auto_size import in_best_size
+from kquant.operations.pipeline.auto_size import below_source_size, in_best_size
 from kquant.operations.pipeline.edits import edited, with_format
 from kquant.operations.pipeline.policies import FittedPalette, PalettesByScene, policy_for
 from kquant.operations.pipeline.result import QuantizeResult
@@ -24,4 +24,4 @@ def quantize(clip: Clip, options: Options) -> QuantizeResult:
         trial = meet_target(policy)
         return QuantizeResult(trial.encoding, options, redo, quality_estimate=trial.score)
     knee = policy.k if options.k == "auto" and isinstance(policy, FittedPalette) else None
-    return QuantizeResult(policy.encode(), options, redo, knee)
+    return below_source_size(clip, QuantizeResult(policy.encode(), options, redo, knee), quantize)

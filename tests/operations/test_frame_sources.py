@@ -178,3 +178,8 @@ def test_the_hint_about_transparency_names_the_commands_own_options():
         kquant.quantize(clear, format="bmp")
     with pytest.raises(kquant.KquantError, match=r"give --background$"):
         kquant.elbow(clear, format="bmp")
+
+
+def test_quantize_refuses_a_pipe_of_tiffs():
+    with pytest.raises(kquant.KquantError, match="several TIFF images"):
+        kquant.quantize(2 * saved(grey(0), "tiff"))

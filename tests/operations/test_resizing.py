@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from batch.folders import make_animation
-from PIL import Image
+from PIL import Image, ImageDraw
 from support import photo_like, run_kquant
 
 import kquant
@@ -138,3 +138,18 @@ def test_a_tight_budget_suggests_auto_which_buys_colours_with_pixels(scratch):
     assert auto.source.width < 400
     assert len(auto.palette) > len(plain.palette)
     assert kquant.quantize("a.png", max_size="1MB", resize="auto").source.width == 400
+
+
+@pytest.mark.parametrize("resize", ["50%", "70%"])
+def test_a_flat_gif_gets_smaller_with_its_size(resize):
+    frames = [Image.new("RGB", (240, 160), "#f0e8d0") for _ in range(8)]
+    for number, frame in enumerate(frames):
+        draw = ImageDraw.Draw(frame)
+        draw.ellipse((11 + 13 * number, 41, 111 + 13 * number, 141), "#d02020", "black", 3)
+        draw.polygon([(200, 20 + 3 * number), (235, 90), (150, 120)], "#2040c0")
+    source = kquant.animate(frames).data
+    assert len(kquant.quantize(source, 256, resize=resize).data) > len(source)
+    result = kquant.quantize(source, resize=resize)
+    assert len(result.data) < len(source)
+    assert result.psnr > 35
+    assert result.data == kquant.animate(source, resize=resize).data

@@ -146,6 +146,7 @@ def _has_palette(path: str, palette: Sequence[Color]) -> bool:
 def _is_current(path: str, task: Task, outcome: Outcome) -> bool:
     """Tells whether the file holds the result that was skipped for its size, or the source."""
     with suppress(KquantError, OSError):
-        content, source = Path(path).read_bytes(), task.read()
-        return content in (outcome.rejected, source) or content == strip_metadata(source)
+        if (content := Path(path).read_bytes()) == outcome.rejected:
+            return True
+        return content == (source := task.read()) or content == strip_metadata(source)
     return False

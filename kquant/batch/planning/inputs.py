@@ -55,7 +55,9 @@ def read_headers(tasks: Sequence[Task]) -> None:
                 task.content = Path(task.source).read_bytes()
             task.version = file_version(task.source)
             task.header = shared(read_header(task.source if task.content is None else task.content))
-        except (KquantError, OSError, MemoryError) as error:
+        except MemoryError as error:
+            task.settle("failed", message_of(error), "memory")
+        except (KquantError, OSError) as error:
             exists = task.source == STREAM or os.path.exists(task.source)
             task.settle("failed", message_of(error), "unreadable" if exists else "missing")
 

@@ -74,7 +74,8 @@ class Placement:
         if self.out_dir is not None and (not self.out_dir or os.path.isfile(self.out_dir)):
             raise OptionError(f"--out-dir must be a folder, not {self.out_dir!r}")
         if self.output not in (None, STREAM) and names_folder(self.output or ""):
-            raise OptionError(f"-o must be a file, not {self.output!r}; a folder takes --out-dir")
+            advice = "; a folder takes --out-dir" if Trait.WRITES in command.traits else ""
+            raise OptionError(f"-o must be a file, not {self.output!r}{advice}")
 
     def with_output_format(self, options: Options) -> Options:
         """Returns the options with the format that the extension of `output` names."""

@@ -37,7 +37,8 @@ class Listing:
         self._after += after
         if outcome.status in ("skipped", "failed"):
             self._copied += outcome.was_copied
-            self._holes += outcome.cause in ("quality", "larger") and not outcome.was_copied
+            is_left_out = outcome.status == "skipped" and not outcome.was_copied
+            self._holes += is_left_out and outcome.cause in ("quality", "larger")
             return _without_sizes(outcome)
         self._larger += after > before
         figures = outcome.figures

@@ -6,15 +6,14 @@ import re
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from operator import add
 from typing import Any, BinaryIO
 
 from kquant.errors import KquantError
 from kquant.formats import signatures
 from kquant.formats.gif import blocks as gif
 from kquant.formats.jpeg import segments as jpeg
+from kquant.formats.pillow.tiff_length import tiff_length
 from kquant.formats.png import chunks as png
-from kquant.formats.reader import read_exactly
 
 _PADDING = b"\0\t\n\r "
 _LOOK_AHEAD = 4096
@@ -22,10 +21,6 @@ _LOOK_AHEAD = 4096
 _PICTURE_COUNT = re.compile(
     rb"MPF\0.*?(?:\x01\xb0\x04\0\x01\0{3}|\xb0\x01\0\x04\0{3}\x01\0{3})(.)", re.S
 )
-_TIFF_TYPE_BYTES = dict(enumerate((1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8), 1))
-_TIFF_INTEGERS = {3: "H", 4: "I", 13: "I", 16: "Q", 18: "Q"}
-_TIFF_DIRECTORIES = (330, 34665, 34853, 40965)  # further images, EXIF, GPS and interoperability
-_TIFF_DATA = ((273, 279), (324, 325))  # the offsets and the lengths of strips, and of tiles
 
 
 def image_ranges(file: BinaryIO) -> list[tuple[int, int]]:
@@ -161,37 +156,6 @@ def _pnm_end(file: BinaryIO) -> int:
     return position + max(row * int(height), 0)
 
 
-def _tiff_end(file: BinaryIO) -> int:
-    """A TIFF does not state its length, so this finds the last byte that a directory points to."""
-    head = file.read(16)
-    order, is_big = "<" if head[:2] == b"II" else ">", b"+" in head[2:4]
-    offset, count = (struct.Struct(order + code) for code in ("QQ" if is_big else "IH"))
-    entry = struct.Struct(order + ("HHQ8s" if is_big else "HHI4s"))
-    waiting, seen, end = list(offset.unpack_from(head, offset.size)), {0}, offset.size * 2
-    while waiting:
-        if (directory := waiting.pop()) in seen:
-            continue
-        seen.add(directory)
-        (entries,) = count.unpack(_read_at(file, directory, count.size))
-        table = read_exactly(file, entries * entry.size)
-        waiting += offset.unpack(file.read(offset.size))
-        end, tags = max(end, file.tell()), {}
-        for tag, kind, number, value in entry.iter_unpack(table):
-            length, place = number * _TIFF_TYPE_BYTES.get(kind, 0), offset.unpack(value)[0]
-            is_wanted = tag in _TIFF_DIRECTORIES or any(tag in pair for pair in _TIFF_DATA)
-            if length > offset.size:
-                end = max(end, place + length)
-            if is_wanted and kind in _TIFF_INTEGERS:
-                if length > offset.size:
-                    file.seek(place)
-                    value = read_exactly(file, length)
-                tags[tag] = struct.unpack_from(f"{order}{number}{_TIFF_INTEGERS[kind]}", value)
-        waiting += [place for tag in _TIFF_DIRECTORIES for place in tags.get(tag, ())]
-        for places, lengths in _TIFF_DATA:
-            end = max([end, *map(add, tags.get(places, ()), tags.get(lengths, ()))])
-    return end
-
-
 # Each returns the length of the image that a file starts with, which is never 0.
 _ENDS: dict[str, Callable[[BinaryIO], int]] = {
     "png": _png_end,
@@ -200,5 +164,5 @@ _ENDS: dict[str, Callable[[BinaryIO], int]] = {
     "webp": _webp_end,
     "bmp": _bmp_end,
     "pnm": _pnm_end,
-    "tiff": _tiff_end,
+    "tiff": tiff_length,
 }

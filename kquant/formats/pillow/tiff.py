@@ -1,7 +1,8 @@
 """Reads TIFF through Pillow, including 16-bit colour at its full depth."""
 
 import io
-from contextlib import nullcontext
+import struct
+from contextlib import nullcontext, suppress
 from typing import BinaryIO
 
 import numpy as np
@@ -13,7 +14,9 @@ from kquant.errors import KquantError
 from kquant.formats import exif
 from kquant.formats.pillow.reader import PillowReader, StrictStream
 from kquant.formats.pillow.settings import quiet_libtiff, quiet_tags, through_libtiff
+from kquant.formats.pillow.tiff_length import tiff_length
 from kquant.formats.pixels import Samples
+from kquant.formats.reader import refuse_concatenated
 from kquant.runtime.bands import chunks
 
 _SUBFILE_TYPE, _WIDTH, _HEIGHT, _BITS_PER_SAMPLE, _COMPRESSION = 254, 256, 257, 258, 259
@@ -55,6 +58,10 @@ class TiffReader(PillowReader):
         self.orientation = 1
 
     def decoded(self) -> Samples:
+        end = self._stream.seek(0, io.SEEK_END)
+        with suppress(KquantError, struct.error, ValueError, OverflowError, OSError):
+            end = min(end, tiff_length(self._stream))  # damaged tags need not harm the pixels
+        refuse_concatenated(self._stream, end, "tiff")
         tags = self._tiff.tag_v2
         is_deep_color = self.white > 255 and not self.is_grey
         has_low_bytes = self.mode in ("RGB", "RGBA") and tags.get(_PLANAR) != _IN_PLANES
