@@ -1,7 +1,7 @@
 """The records that hold a decoded image or animation, and what is known about its file."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import islice
 from typing import Any, NamedTuple
@@ -59,6 +59,8 @@ class Metadata:
     plays: int = 0  # how often an animation is shown; 0 is for ever
     grey_mode: str | None = None  # the source's Pillow mode, if the output must be grey too
     layout: Layout = Layout()
+    # The file whose EXIF, XMP and text the output is to have.
+    source_file: bytes | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """Every option that shapes an image."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from kquant.engine.dither.registry import DITHERS
@@ -67,7 +67,6 @@ class Options:
     needs_one_palette: bool = False  # forbids an animated GIF to have a palette for each scene
     output_name: str = "image"  # the stem of the output file, after which C names its arrays
     mark: Mark | None = None  # by which a later run of a batch will know the file
-    metadata_source: bytes | None = field(default=None, repr=False)  # the file to copy it from
 
     k: int | Literal["auto"] | None = engine_option(
         "-k N",

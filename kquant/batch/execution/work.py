@@ -44,12 +44,6 @@ class Job:
     # Takes the bytes of the source and of the output, and returns the bytes to write.
     finish: Callable[[bytes, bytes], bytes] | None = None
 
-    @property
-    def keeps_metadata(self) -> bool:
-        """In place it is kept by default, since the file is the only copy."""
-        chosen = self.options.metadata
-        return chosen == "keep" if chosen else self.placement.in_place
-
     def finished(self, task: Task, output: bytes) -> bytes:
         return self.finish(task.read(self.folder), output) if self.finish else output
 
@@ -60,8 +54,6 @@ class Job:
     def options_for(self, task: Task) -> Options:
         """Returns the options with the task's format and name, and with `--against` loaded."""
         options = replace(self.options, format=task.format, mark=task.mark)
-        if self.keeps_metadata:
-            options = replace(options, metadata_source=task.read(self.folder))
         if task.output not in (None, STREAM):
             options = replace(
                 options, output_name=Path(str(task.output).replace(K_PLACEHOLDER, "")).stem
@@ -117,8 +109,8 @@ def _with_source_passed_on(job: Job, task: Task, skip: Outcome) -> Outcome:
     if output is None:
         return skip
     try:
-        source = task.read(job.folder)
-        data = job.finished(task, source if job.keeps_metadata else strip_metadata(source))
+        data = task.read(job.folder)
+        data = job.finished(task, data if job.options.metadata == "keep" else strip_metadata(data))
     except KquantError as error:
         return replace(skip, status="failed", reason=f"{skip.reason}, and {error}")
     if output == STREAM:

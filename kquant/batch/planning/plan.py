@@ -54,6 +54,8 @@ def _read_settings(
     placement = fill(Placement, values)
     placement.check(command)
     options = placement.with_output_format(fill(Options, values, command=command))
+    if placement.in_place and not options.metadata:  # the file is the only copy
+        options = replace(options, metadata="keep")
     placement = replace(placement, output=effective_output(inputs, command, placement))
     if not inputs:
         raise OptionError("give at least one input")

@@ -109,8 +109,8 @@ class Encoding:
     def data(self) -> bytes:
         """The file, with the metadata and the mark that the options ask for."""
         data, options = self.bare_data, self.options
-        if options.metadata_source:
-            data = with_metadata_of(options.metadata_source, data)
+        if source_file := self.source.metadata.source_file:
+            data = with_metadata_of(source_file, data)
         return with_mark(data, options.mark) if options.mark else data
 
     @cached_property

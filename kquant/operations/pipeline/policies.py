@@ -95,8 +95,7 @@ class PalettePolicy(ABC):
     def on_part(self, part: Clip) -> Self:
         """Returns the same policy for a part of the clip, on which it is to be quick."""
         sample = min(self.analysis.params.sample, _PART_SAMPLE)
-        options = replace(self.options, sample=sample, metadata_source=None)
-        return replace(self, source=part, options=options)
+        return replace(self, source=part, options=replace(self.options, sample=sample))
 
     def _frames(self) -> Iterator[Bytes]:
         return (self.prepared(frame.pixels) for frame in self.source.frames())

@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -220,7 +220,9 @@ def _on_strips(search: _Search) -> _Search | None:
     strips = sample_strips(source.first.pixels, pixels, rows)
     if not source.is_still or (factor := source.height / len(strips)) < 2:
         return None
-    return _Search(search.encoder.on_part(source.with_pixels(lambda _: Frame(strips))), factor)
+    bare = replace(source.metadata, source_file=None)
+    part = source.with_pixels(lambda _: Frame(strips), metadata=bare)
+    return _Search(search.encoder.on_part(part), factor)
 
 
 def _find_zero(

@@ -9,7 +9,7 @@ from batch.folders import make_animation, snapshot
 from PIL import Image
 from support import photo_like
 
-from kquant import quantize, run_batch
+from kquant import OptionError, quantize, run_batch
 
 ARTIST, OLD = 315, 1_000_000_000_123_456_789
 
@@ -74,3 +74,8 @@ def test_a_gif_with_a_palette_for_each_frame_is_as_good_in_place_and_reduced_onc
     assert outcome.figures["psnr"] > elsewhere.figures["psnr"] - 0.3
     assert run_batch("a.gif", in_place=True, **options)[0].cause == "done"
     assert run_batch("a.gif", in_place=True, k=8)[0].status == "written"
+
+
+def test_a_decoded_image_has_no_file_to_keep_it_from():
+    with pytest.raises(OptionError, match="needs a file"):
+        quantize(photo_like(8, 8), metadata="keep")
