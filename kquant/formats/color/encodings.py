@@ -58,7 +58,7 @@ CODED_PRIMARIES = {
     12: ("Display P3", (*D65, *_P3)),
     22: ("EBU 3213", (*D65, 0.630, 0.340, 0.295, 0.605, 0.155, 0.077)),
 }
-_UNSPECIFIED, _CODED_SRGB_PRIMARIES, _CODED_SRGB_CURVE = 2, 1, 13
+UNSPECIFIED, _CODED_SRGB_PRIMARIES, _CODED_SRGB_CURVE = 2, 1, 13
 # Chromium shows these with a gamma of 2.4 in PNG, and as sRGB in AVIF.
 _VIDEO_CURVES = (1, 6, 11, 14, 15)
 _CODED_CURVES = {
@@ -124,10 +124,10 @@ def from_code_points(primaries: int, curve: int) -> ColorEncoding | None:
 
 
 def from_nclx(primaries: int, curve: int) -> ColorEncoding | None:
-    """Returns the space of an AVIF or HEIC colour box. Unspecified parts are taken as sRGB's."""
+    """Returns the space of an AVIF, a HEIC or a video. Unspecified parts are taken as sRGB's."""
     return from_code_points(
-        _CODED_SRGB_PRIMARIES if primaries == _UNSPECIFIED else primaries,
-        _CODED_SRGB_CURVE if curve in (_UNSPECIFIED, *_VIDEO_CURVES) else curve,
+        _CODED_SRGB_PRIMARIES if primaries == UNSPECIFIED else primaries,
+        _CODED_SRGB_CURVE if curve in (UNSPECIFIED, *_VIDEO_CURVES) else curve,
     )
 
 

@@ -1,0 +1,1 @@
+"""Decodes video through PyAV. Its modules import that optional package when they are loaded."""

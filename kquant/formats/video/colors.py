@@ -1,0 +1,83 @@
+"""Converts a decoded video frame to sRGB, by its colour tags."""
+
+import av
+import numpy as np
+from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
+
+from kquant.engine.images import Bytes
+from kquant.formats import pixels
+from kquant.formats.clip import BIT_DEPTH
+from kquant.formats.color.encodings import CODED_PRIMARIES, HDR_CURVES, UNSPECIFIED, from_nclx
+from kquant.formats.pixels import Samples
+from kquant.formats.video.hdr import tone_mapped
+from kquant.runtime.bands import small_bands
+
+DYNAMIC_RANGE = "dynamic range"  # the loss by tone mapping, as the report names it
+
+# FFmpeg's fast paths turn white into 253, and differ between processors.
+_EXACT = (
+    Interpolation.BILINEAR
+    | Interpolation.ACCURATE_RND
+    | Interpolation.FULL_CHR_H_INT
+    | Interpolation.BITEXACT
+)
+_HD_LINES = 720
+_SD_PRIMARIES = (5, 6, 7)  # close to sRGB's, and players show them as those
+_BT2020_PRIMARIES = 9
+
+
+def losses_of(frame: av.VideoFrame) -> tuple[str, ...]:
+    """Names what the frame holds and 8-bit sRGB does not."""
+    lost = {BIT_DEPTH: _bits(frame) > 8, DYNAMIC_RANGE: frame.color_trc in HDR_CURVES}
+    return tuple(name for name, is_lost in lost.items() if is_lost)
+
+
+def to_rgba(frame: av.VideoFrame, width: int, height: int, scaler: VideoReformatter) -> Bytes:
+    """Returns the frame at this size, as sRGB and alpha in a new array."""
+    hdr_curve = HDR_CURVES.get(frame.color_trc)
+    primaries = UNSPECIFIED if frame.color_primaries in _SD_PRIMARIES else frame.color_primaries
+    encoding = None if hdr_curve else from_nclx(primaries, frame.color_trc)
+    is_srgb = not hdr_curve and (encoding is None or encoding.is_srgb)
+    is_ready = is_srgb and (frame.format.is_rgb or frame.format.has_palette)
+    scaled = scaler.reformat(
+        frame,
+        width,
+        height,
+        # From YCbCr, FFmpeg's `rgba` overflows where white meets blue, and `rgba64` is garbled.
+        "rgba" if is_ready else "gbrap16le",
+        src_colorspace=_matrix(frame),
+        interpolation=_EXACT,
+        threads=1,
+    ).to_ndarray()
+    rgba, white = np.empty(scaled.shape, np.uint8), 255 if is_ready else _white(frame)
+    samples: Samples = np.minimum(scaled, white, dtype=np.uint16)
+    for band in small_bands(height, width):
+        rgba[band] = pixels.levels_to_bytes(white).take(samples[band])
+        if encoding and not is_srgb:
+            rgba[band, :, :3] = encoding.to_srgb(samples[band, :, :3], white)
+    if hdr_curve:
+        _, corners = CODED_PRIMARIES.get(primaries, CODED_PRIMARIES[_BT2020_PRIMARIES])
+        rgba[..., :3] = tone_mapped(samples[..., :3], white, hdr_curve, corners)
+    if pixels.has_transparency(rgba):
+        pixels.clear_hidden_colors(rgba)
+    return rgba
+
+
+def _matrix(frame: av.VideoFrame) -> Colorspace | None:
+    """Guesses the YCbCr matrix of a frame that names none, as players do."""
+    if frame.colorspace != UNSPECIFIED or frame.format.is_rgb:
+        return None
+    if frame.color_primaries == _BT2020_PRIMARIES or frame.color_trc in HDR_CURVES:
+        return Colorspace.BT2020
+    return Colorspace.ITU709 if frame.height >= _HD_LINES else Colorspace.ITU601
+
+
+def _white(frame: av.VideoFrame) -> int:
+    """Returns the 16-bit level of white. FFmpeg widens samples by a shift, so it is under 65535."""
+    is_full_range = frame.format.is_rgb or frame.color_range == ColorRange.JPEG
+    bits = max(_bits(frame), 8) if is_full_range else 8
+    return 65536 - (65536 >> bits)
+
+
+def _bits(frame: av.VideoFrame) -> int:
+    return max(component.bits for component in frame.format.components)

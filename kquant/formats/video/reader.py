@@ -1,0 +1,136 @@
+"""Decodes a video's frames, and gives each the size, the turn and the time that players give it."""
+
+import os
+from collections.abc import Iterator
+from fractions import Fraction
+from operator import attrgetter
+
+import av
+import numpy as np
+from av.format import Flags
+from av.video.reformatter import VideoReformatter
+
+from kquant.engine.images import Bytes
+from kquant.errors import KquantError
+from kquant.formats.clip import Frame
+from kquant.formats.reader import check_frame_pixels
+from kquant.formats.video.colors import losses_of, to_rgba
+from kquant.formats.video.container import Video, broken, count_frames, opened
+from kquant.formats.video.flaws import DAMAGED
+
+_USUAL_RATE = 25
+_ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own ones ignore alpha
+_DECODING_TIMES_ONLY = ("avi", "asf")  # FFmpeg guesses their presentation times, and out of order
+_LONGEST_GAP = 10_000  # in ms. Where a format's clock may jump, ffplay takes a longer gap for that.
+_SAME_SHAPE = 0.02  # encoders round each side of a size to whole blocks
+# A still picture in 4K takes at least about 20 bytes a frame, which is 400,000 pixels a byte.
+_MOST_PIXELS_PER_BYTE = 1_000_000
+
+_Matrix = tuple[int, int, int, int]
+_IDENTITY = (1, 0, 0, 1)
+
+
+def read_frames(path: str | os.PathLike[str], max_pixels: int) -> Iterator[Frame]:
+    """Yields the frames. `max_pixels` limits each, and what a small file may unpack to."""
+    count, file_size = count_frames(path), os.path.getsize(path)
+
+    def check(width: int, height: int) -> None:
+        check_frame_pixels(width, height, max_pixels)
+        if width * height * count > max_pixels + file_size * _MOST_PIXELS_PER_BYTE:
+            raise KquantError(
+                f"{count:,} frames of {width}x{height} from only {file_size:,} bytes "
+                f"are over the --max-pixels limit of {max_pixels:,}"
+            )
+
+    with opened(path) as video:
+        aspect = float(video.stream.sample_aspect_ratio or 1)
+        check(round(video.stream.width * max(aspect, 1)), video.stream.height)
+        # Only the stream's own decoder is told the display matrix.
+        matrix = _display_matrix(next(_timed_frames(video, video.stream.codec_context))[0])
+    with opened(path) as video:
+        scaler, first_size = VideoReformatter(), None
+        for frame, duration in _timed_frames(video, _decoder(video.stream)):
+            check(round(frame.width * max(aspect, 1)), frame.height)
+            size = max(1, round(frame.width * aspect)), frame.height
+            first_size = first_size or size
+            # A call or a live stream changes its resolution, and a player keeps its window.
+            if abs(size[0] * first_size[1] / (size[1] * first_size[0]) - 1) < _SAME_SHAPE:
+                size = first_size
+            yield Frame(_upright(to_rgba(frame, *size, scaler), matrix), duration, losses_of(frame))
+
+
+def _decoder(stream: av.VideoStream) -> av.VideoCodecContext:
+    """Returns the stream's own decoder, or one that also reads its alpha."""
+    own = stream.codec_context
+    tags = {key.lower(): value for key, value in stream.metadata.items()}
+    if tags.get("alpha_mode") != "1" or own.name not in _ALPHA_DECODERS:
+        return own
+    decoder = av.CodecContext.create(_ALPHA_DECODERS[own.name], "r")
+    assert isinstance(decoder, av.VideoCodecContext)
+    decoder.colorspace, decoder.color_range = own.colorspace, own.color_range
+    decoder.color_primaries, decoder.color_trc = own.color_primaries, own.color_trc
+    return decoder
+
+
+def _decoded(video: Video, decoder: av.VideoCodecContext) -> Iterator[av.VideoFrame]:
+    """Yields frames in the order of showing, and raises FFmpeg's error at a damaged one."""
+    decoder.options = {"err_detect": "crccheck+explode"}
+    # On several threads, H.264's decoder conceals damage without flagging the frame.
+    decoder.thread_count = 1
+    has_started = False
+    for packet in video.container.demux(video.stream):
+        if packet.pos is not None and not packet.size:
+            continue  # it repeats the frame before, but a decoder would take it for the end
+        # A recording of a broadcast starts anywhere, with frames that cannot be decoded.
+        has_started |= packet.is_keyframe
+        try:
+            for frame in decoder.decode(packet):
+                if frame.is_corrupt:
+                    raise av.InvalidDataError(0, DAMAGED)
+                yield frame
+        except av.FFmpegError:
+            if has_started:
+                raise
+
+
+def _timed_frames(
+    video: Video, decoder: av.VideoCodecContext
+) -> Iterator[tuple[av.VideoFrame, float]]:
+    """Yields at least one frame, each with the milliseconds until the next."""
+    stream, format = video.stream, video.container.format
+    tick = 1000 * (stream.time_base or Fraction(0))
+    uses_dts = format.name in _DECODING_TIMES_ONLY
+    stamp = attrgetter("dts" if uses_dts else "pts")
+    longest = _LONGEST_GAP if Flags.ts_discont in Flags(format.flags) else np.inf
+    duration = 1000 / float(stream.guessed_rate or stream.average_rate or _USUAL_RATE)
+    frames, elapsed = _decoded(video, decoder), 0.0
+    try:
+        if (frame := next(frames, None)) is None:
+            raise KquantError("its video has no frame that can be decoded")
+        while frame:
+            following = next(frames, None)
+            start, end = stamp(frame), stamp(following) if following else None
+            if start is not None and end is not None and 0 < (end - start) * tick <= longest:
+                duration = float((end - start) * tick)
+            elif frame.duration > 0 and not uses_dts:
+                duration = float(frame.duration * tick)
+            yield frame, duration
+            frame, elapsed = following, elapsed + duration
+    except av.FFmpegError as error:
+        raise broken(DAMAGED, elapsed / 1000) from error
+
+
+def _display_matrix(frame: av.VideoFrame) -> _Matrix:
+    """Returns (a, b, c, d), by which the pixel (x, y) is shown at (ax + cy, bx + dy)."""
+    if (data := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return _IDENTITY
+    a, b, _, c, d = np.frombuffer(bytes(data), np.int32)[:5].tolist()
+    return a, b, c, d
+
+
+def _upright(rgba: Bytes, matrix: _Matrix) -> Bytes:
+    """Applies the quarter turn and the mirroring that are nearest to the matrix."""
+    a, b, c, d = matrix
+    if abs(b) > abs(a):
+        rgba, a, d = rgba.swapaxes(0, 1), c, b
+    return np.ascontiguousarray(rgba[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1])
