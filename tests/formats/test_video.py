@@ -108,6 +108,16 @@ def test_a_video_that_is_damaged_in_the_middle_fails_and_names_the_time(name, co
     assert 0.4 < failure_time(path, "damaged") < 1.6
 
 
+def test_damage_inside_one_vp9_frame_is_found():
+    source = f"-f lavfi -i testsrc2=s=320x240:d=1 {VP9} -g 10"
+    path = ffmpeg(source, "a.webm")
+    data = bytearray(path.read_bytes())
+    key_frames = [found.start() for found in re.finditer(b"\x82\x49\x83\x42", data)]
+    data[key_frames[1] + 200 : key_frames[1] + 500] = bytes(300)
+    path.write_bytes(data)
+    assert 0.3 < failure_time(path, "damaged") <= 0.4
+
+
 def test_one_wrong_bit_fails_the_checksum_of_a_matroska_cluster():
     path = ffmpeg(f"{MOVING} -c:v rawvideo -pix_fmt yuv420p", "a.mkv")
     data = bytearray(path.read_bytes())
@@ -167,6 +177,22 @@ def test_a_webm_keeps_its_alpha(codec):
     read = np.array([frame.pixels[16, 8::16] for frame in frames(path)], int)
     assert read.shape == (3, 3, 4)
     assert np.abs(read - [[0, 0, 0, 0], [200, 50, 20, 128], [200, 50, 20, 255]]).max() <= 3
+
+
+@pytest.mark.parametrize(
+    ("codec", "matrix", "tags"),
+    [
+        (VP8, "bt709", "-colorspace bt709"),
+        (VP8, "bt601", ""),
+        (VP9, "bt709", "-colorspace bt709 -color_range pc"),
+        (VP9, "bt2020", "-colorspace bt2020nc -pix_fmt yuv420p10le"),
+    ],
+)
+def test_a_webm_keeps_its_colour_tags(codec, matrix, tags):
+    scale = f"scale=out_color_matrix={matrix}:out_range={'pc' if 'pc' in tags else 'tv'}"
+    source = f"-f lavfi -i color=0xc83214:s=32x720:d=0.1,format=rgb24 -vf {scale} -pix_fmt yuv420p"
+    read = frames(ffmpeg(f"{source} {codec} {tags}", "a.webm"))[0].pixels[8, 8, :3]
+    assert np.abs(read - PATCHES[0]).max() <= 3
 
 
 @pytest.mark.parametrize("is_full", [False, True])

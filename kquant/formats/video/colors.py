@@ -26,9 +26,13 @@ _SD_PRIMARIES = (5, 6, 7)  # close to sRGB's, and players show them as those
 _BT2020_PRIMARIES = 9
 
 
+def bit_depth(format: av.VideoFormat) -> int:
+    return max(component.bits for component in format.components)
+
+
 def losses_of(frame: av.VideoFrame) -> tuple[str, ...]:
     """Names what the frame holds and 8-bit sRGB does not."""
-    lost = {BIT_DEPTH: _bits(frame) > 8, DYNAMIC_RANGE: frame.color_trc in HDR_CURVES}
+    lost = {BIT_DEPTH: bit_depth(frame.format) > 8, DYNAMIC_RANGE: frame.color_trc in HDR_CURVES}
     return tuple(name for name, is_lost in lost.items() if is_lost)
 
 
@@ -75,9 +79,5 @@ def _matrix(frame: av.VideoFrame) -> Colorspace | None:
 def _white(frame: av.VideoFrame) -> int:
     """Returns the 16-bit level of white. FFmpeg widens samples by a shift, so it is under 65535."""
     is_full_range = frame.format.is_rgb or frame.color_range == ColorRange.JPEG
-    bits = max(_bits(frame), 8) if is_full_range else 8
+    bits = max(bit_depth(frame.format), 8) if is_full_range else 8
     return 65536 - (65536 >> bits)
-
-
-def _bits(frame: av.VideoFrame) -> int:
-    return max(component.bits for component in frame.format.components)

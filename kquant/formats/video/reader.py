@@ -13,17 +13,20 @@ from av.video.reformatter import VideoReformatter
 from kquant.engine.images import Bytes
 from kquant.errors import KquantError
 from kquant.formats.clip import Frame
+from kquant.formats.color.encodings import UNSPECIFIED
 from kquant.formats.reader import check_frame_pixels
-from kquant.formats.video.colors import losses_of, to_rgba
+from kquant.formats.video.colors import bit_depth, losses_of, to_rgba
 from kquant.formats.video.container import Video, broken, count_frames, opened
 from kquant.formats.video.flaws import DAMAGED
 
 _USUAL_RATE = 25
-_ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own ones ignore alpha
+# FFmpeg's own decoders ignore alpha, and miss most damage.
+_LIBVPX = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
+_BT601 = 5  # as a matrix of ITU-T H.273
 _DECODING_TIMES_ONLY = ("avi", "asf")  # FFmpeg guesses their presentation times, and out of order
 _LONGEST_GAP = 10_000  # in ms. Where a format's clock may jump, ffplay takes a longer gap for that.
 _SAME_SHAPE = 0.02  # encoders round each side of a size to whole blocks
-# A still picture in 4K takes at least about 20 bytes a frame, which is 400,000 pixels a byte.
+# This is 9 bytes for a frame in 4K, about what a container spends on listing it.
 _MOST_PIXELS_PER_BYTE = 1_000_000
 
 _Matrix = tuple[int, int, int, int]
@@ -60,14 +63,13 @@ def read_frames(path: str | os.PathLike[str], max_pixels: int) -> Iterator[Frame
 
 
 def _decoder(stream: av.VideoStream) -> av.VideoCodecContext:
-    """Returns the stream's own decoder, or one that also reads its alpha."""
+    """Returns the stream's own decoder, or libvpx with the stream's primaries and curve."""
     own = stream.codec_context
-    tags = {key.lower(): value for key, value in stream.metadata.items()}
-    if tags.get("alpha_mode") != "1" or own.name not in _ALPHA_DECODERS:
+    # PyAV's build of libvpx decodes only 8 bits.
+    if own.name not in _LIBVPX or (own.format and bit_depth(own.format) > 8):
         return own
-    decoder = av.CodecContext.create(_ALPHA_DECODERS[own.name], "r")
+    decoder = av.CodecContext.create(_LIBVPX[own.name], "r")
     assert isinstance(decoder, av.VideoCodecContext)
-    decoder.colorspace, decoder.color_range = own.colorspace, own.color_range
     decoder.color_primaries, decoder.color_trc = own.color_primaries, own.color_trc
     return decoder
 
@@ -77,7 +79,9 @@ def _decoded(video: Video, decoder: av.VideoCodecContext) -> Iterator[av.VideoFr
     decoder.options = {"err_detect": "crccheck+explode"}
     # On several threads, H.264's decoder conceals damage without flagging the frame.
     decoder.thread_count = 1
-    has_started = False
+    has_started, own = False, video.stream.codec_context
+    # libvpx drops the container's tag. VP8 cannot name a matrix itself, as it defines one.
+    matrix = _BT601 if own.name == "vp8" and own.colorspace == UNSPECIFIED else own.colorspace
     for packet in video.container.demux(video.stream):
         if packet.pos is not None and not packet.size:
             continue  # it repeats the frame before, but a decoder would take it for the end
@@ -87,6 +91,8 @@ def _decoded(video: Video, decoder: av.VideoCodecContext) -> Iterator[av.VideoFr
             for frame in decoder.decode(packet):
                 if frame.is_corrupt:
                     raise av.InvalidDataError(0, DAMAGED)
+                if frame.colorspace == UNSPECIFIED:
+                    frame.colorspace = matrix
                 yield frame
         except av.FFmpegError:
             if has_started:
