@@ -118,6 +118,13 @@ def test_damage_inside_one_vp9_frame_is_found():
     assert 0.3 < failure_time(path, "damaged") <= 0.4
 
 
+def test_an_mp4_that_lost_its_index_is_told_from_other_files():
+    path = ffmpeg(f"{MOVING} {H264}", "a.mp4")
+    path.write_bytes(path.read_bytes()[:5000])
+    with pytest.raises(KquantError, match="cut short"):
+        frames(path)
+
+
 def test_one_wrong_bit_fails_the_checksum_of_a_matroska_cluster():
     path = ffmpeg(f"{MOVING} -c:v rawvideo -pix_fmt yuv420p", "a.mkv")
     data = bytearray(path.read_bytes())
@@ -328,4 +335,17 @@ def test_a_tiny_file_may_not_claim_endless_frames():
         struct.pack_into(">I", data, data.index(box) + offset, 1_000_000)
     path.write_bytes(data.replace(b"edts", b"free"))
     with pytest.raises(KquantError, match="cut short"):
+        video_length(path)
+
+
+def test_an_edit_list_may_not_repeat_a_tiny_video_endlessly():
+    path = ffmpeg(f"{MOVING} -s 2x2 {H264}", "a.mp4")
+    data, repeats = bytearray(path.read_bytes()), 500
+    edit = data.rindex(b"elst") + 12
+    struct.pack_into(">I", data, edit - 4, 1 + repeats)
+    for box in (b"moov", b"trak", b"edts", b"elst"):
+        place = data.rindex(box) - 4
+        struct.pack_into(">I", data, place, int.from_bytes(data[place : place + 4]) + 12 * repeats)
+    path.write_bytes(data[:edit] + data[edit : edit + 12] * repeats + data[edit:])
+    with pytest.raises(KquantError, match=r"it claims [\d,]+ frames"):
         video_length(path)

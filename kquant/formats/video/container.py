@@ -42,7 +42,11 @@ def opened(path: str | os.PathLike[str]) -> Iterator[Video]:
         ):
             yield Video(container, _main_stream(container))
     except av.FFmpegError as error:
-        raise KquantError(f"not an image, nor a readable video: {error.strerror}") from error
+        with open(path, "rb") as file:
+            is_mp4 = file.read(8).endswith(b"ftyp")
+        # Most cameras write the index last, and without it no frame has a time.
+        hint = "; an MP4 that is cut short may have lost its index" if is_mp4 else ""
+        raise KquantError(f"not an image, nor a readable video: {error.strerror}{hint}") from error
 
 
 def broken(problem: str, seconds: float) -> KquantError:
