@@ -94,7 +94,7 @@ class Clip:
 
     frames: Callable[[], Iterator[Frame]]
     first: Frame
-    length: int  # in frames. It is 1 only for a still; for a video it is the header's estimate.
+    length: int  # in frames. It is 1 only for a still; for a video it is an estimate.
     mode: str = "RGBA"  # Pillow's name for how the source is stored
     is_grey: bool = False  # the source is stored as grey
     metadata: Metadata = Metadata()
