@@ -34,6 +34,11 @@ INLINE lanes all(int value) { LANEWISE(lanes, (int16_t)value); }
 INLINE ulanes uall(int value) { return (ulanes)all(value); }
 INLINE lanes choose(ulanes mask, lanes a, lanes b) { return b ^ ((lanes)mask & (a ^ b)); }
 
+/* These wrap, which C leaves undefined for signed numbers. */
+INLINE lanes plus(lanes a, lanes b) { return (lanes)((ulanes)a + (ulanes)b); }
+INLINE lanes minus(lanes a, lanes b) { return (lanes)((ulanes)a - (ulanes)b); }
+INLINE lanes times(lanes a, lanes b) { return (lanes)((ulanes)a * (ulanes)b); }
+
 INLINE int least(ulanes values) {
     uint16_t each[LANES], lowest = UINT16_MAX;
     *(ulanes *)each = values;

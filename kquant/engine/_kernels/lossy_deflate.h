@@ -13,7 +13,9 @@ INLINE short_point narrowed(long_point value) {
 }
 INLINE long_point truncated(point value) { return __builtin_convertvector(value, long_point); }
 
-INLINE lanes within(lanes value, lanes limit) { return greater(lesser(value, limit), -limit); }
+INLINE lanes within(lanes value, lanes limit) {
+    return greater(lesser(value, limit), minus(all(0), limit));
+}
 
 #define AXES(field) (*(const lanes *)&(field))
 INLINE void set_axes(OUT short_point *field, lanes values) {
@@ -166,16 +168,16 @@ INLINE void finish_row(IN_OUT parse_state *s, const frame *image, ptrdiff_t y, i
             continue;
         }
         row[x] = (uint8_t)entry;
-        /* Only the first four lanes mean anything here. */
-        const lanes miss = AXES(wanted->color) - AXES(rules.palette[entry]);
-        const lanes error = within(miss, AXES(wanted->limit)) * AXES(wanted->weight);
-        const lanes column = within(AXES(wanted->column) + high_product(error, streak), limit);
-        carry = high_product(within(error + AXES(wanted->inflow) + carry, limit),
+        /* Only the first four lanes mean anything here, and the others may wrap. */
+        const lanes miss = minus(AXES(wanted->color), AXES(rules.palette[entry]));
+        const lanes error = times(within(miss, AXES(wanted->limit)), AXES(wanted->weight));
+        const lanes column = within(plus(AXES(wanted->column), high_product(error, streak)), limit);
+        carry = high_product(within(plus(plus(error, AXES(wanted->inflow)), carry), limit),
                              AXES(wanted->to_right));
         const lanes ninth = high_product(carry, down);
         set_axes(&wanted->column, column - (column >> 3));
-        set_axes(s->below + x, below + 3 * ninth);
-        below = below_right + 5 * ninth, below_right = ninth;
+        set_axes(s->below + x, plus(below, times(ninth, all(3))));
+        below = plus(below_right, times(ninth, all(5))), below_right = ninth;
     }
     set_axes(s->below + image->width, below);
 

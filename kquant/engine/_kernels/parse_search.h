@@ -22,20 +22,21 @@ INLINE ulanes advance(const paths *before, ulanes cost, const target *wanted, co
     ulanes added = {0};
     lanes is_too_far = {0}, errors[4];
     EACH_AXIS(axes) {
-        const lanes miss = all(wanted->color[a]) - colors[a];
+        const lanes miss = minus(all(wanted->color[a]), colors[a]);
         is_too_far |= exceeds(miss, all(wanted->limit[a]));
-        const lanes error = errors[a] = (lanes)((ulanes)miss * uall(wanted->weight[a]));
-        const lanes felt = error + all(wanted->inflow[a]) + before->carry[a];
+        const lanes error = errors[a] = times(miss, all(wanted->weight[a]));
+        const lanes felt = plus(plus(error, all(wanted->inflow[a])), before->carry[a]);
         const lanes share = high_product(error, all(wanted->streak));
-        const lanes drift = before->drift[a] + share - (before->drift[a] >> 3);
-        const lanes stripe = drift + share + all(wanted->column[a]);
+        const lanes drift = minus(plus(before->drift[a], share), before->drift[a] >> 3);
+        const lanes stripe = plus(plus(drift, share), all(wanted->column[a]));
         added += (ulanes)high_product(felt, felt) + (ulanes)high_product(stripe, stripe);
         after->carry[a] = high_product(felt, all(wanted->to_right[a])), after->drift[a] = drift;
     }
     /* Diffusion would gladly mix a pale yellow from white and a few specks of bright yellow. */
     if (terms->has_speck) {
-        const lanes tint = high_product(errors[1], errors[1]) + high_product(errors[2], errors[2]);
-        const lanes speck = lesser(tint, terms->largest_tint) * terms->speck;
+        const lanes tint =
+            plus(high_product(errors[1], errors[1]), high_product(errors[2], errors[2]));
+        const lanes speck = times(lesser(tint, terms->largest_tint), terms->speck);
         added += (ulanes)high_product(speck, speck);
     }
     cost += ulesser(added, uall(DEAD));
