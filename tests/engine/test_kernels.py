@@ -256,8 +256,9 @@ def test_a_sweep(k, lag, has_alpha, random):
 
 @pytest.mark.parametrize(("k", "skips"), [(5, False), (5, True), (40, True)])
 @pytest.mark.parametrize("has_alpha", [False, True])
+@pytest.mark.parametrize("leeway", [10, 255])
 def test_a_plain_lzw_writer_finds_the_strings_chosen_and_each_was_the_best(
-    k, skips, has_alpha, random
+    k, skips, has_alpha, leeway, random
 ):
     frame, palette = make_frame(random, k, has_alpha)
     frame.locks[8, 2:12] = EDGE
@@ -268,7 +269,7 @@ def test_a_plain_lzw_writer_finds_the_strings_chosen_and_each_was_the_best(
     emphasis, flicker_prices = random.uniform(0.5, 1.5, (2, *indices.shape)).astype(np.float32)
     rules = LzwRules(
         *(whole_filter(hvs), blur_taps(hvs)[0], palette, indices.copy(), emphasis, flicker_prices),
-        *(palette[beneath], k if skips else None, 0.02, 30, 2, np.inf, 0.1),
+        *(palette[beneath], k if skips else None, 0.02, leeway, 30, 2, np.inf, 0.1),
     )
     result[result == beneath] = k
     total = kernels.lossy_lzw(frame, table, rules, result)
@@ -286,7 +287,8 @@ def test_a_plain_lzw_writer_finds_the_strings_chosen_and_each_was_the_best(
             y, x = divmod(at, 19)
             entry = beneath[y, x] if symbol == 256 else symbol
             is_held = frame.locks[y, x] == FIXED and entry != indices[y, x]
-            if is_held:
+            off = np.abs(palette[[entry, indices[y, x]]] - frame.pixels[y, x].astype(int)).max(1)
+            if is_held or off[0] > off[1] + leeway:
                 return np.inf
             entries = [entry, indices[y, x], beneath[y, x]]
             after, before, canvas = emphasis[y, x] * errors_of(frame, table, y, x, entries)

@@ -94,7 +94,7 @@ cdef extern from "lossy_lzw.h" nogil:
         const float *emphasis
         const float *flicker_prices
         const uint32_t *canvas
-        int skip, period
+        int skip, leeway, period
         float code_price, most_saved, patience, learning
     ctypedef struct lzw_search:
         pass
@@ -133,7 +133,7 @@ cdef extern from "ssimulacra2.h" nogil:
     void to_xyb(const float *, size_t, const float *, const float *, float *)
     size_t compare_scratch(Py_ssize_t)
     void compare_planes(const float *, const float *, Py_ssize_t, Py_ssize_t, const float *,
-                        Py_ssize_t, float *, double *)
+                        int, Py_ssize_t, float *, double *)
 
 ctypedef fused real:
     float
@@ -266,13 +266,13 @@ def xyb(const float[:, :, ::1] planes, const float[:, ::1] to_cones, const float
 
 
 def compare(const float[:, ::1] first, const float[:, ::1] second, const float[::1] taps,
-            Py_ssize_t tile,
+            bint mirrors, Py_ssize_t tile,
             double[:, :, ::1] totals):  # IN_OUT
     held = []
     cdef float *scratch = <float *>zeros(compare_scratch(first.shape[1]), held)
     with nogil:
-        compare_planes(&first[0, 0], &second[0, 0], first.shape[0], first.shape[1], &taps[0], tile,
-                       scratch, &totals[0, 0, 0])
+        compare_planes(&first[0, 0], &second[0, 0], first.shape[0], first.shape[1], &taps[0],
+                       mirrors, tile, scratch, &totals[0, 0, 0])
 
 
 def diffuse(image, table, rules, Py_ssize_t top, Py_ssize_t bottom,
@@ -330,7 +330,7 @@ def lossy_lzw(image, table, rules,
     how.flicker_prices = floats(rules.flicker_prices, held)
     how.canvas = <uint32_t *>octets(rules.canvas, held)
     how.skip = -1 if rules.skip is None else rules.skip
-    how.period, how.code_price = rules.period, rules.code_price
+    how.leeway, how.period, how.code_price = rules.leeway, rules.period, rules.code_price
     how.most_saved, how.patience, how.learning = rules.most_saved, rules.patience, rules.learning
     cdef double cost
     with nogil:

@@ -1,7 +1,8 @@
 /* One pass that writes an image in the strings of an LZW dictionary, which it builds as a writer
    would. Each string is the one that most lowers error·K·error + speckle + flicker, less what its
-   length saves. It needs sweep.h before it. */
+   length saves, of those that leave no pixel too far off. It needs sweep.h before it. */
 #include <float.h>
+#include <stdlib.h>
 
 #include "frame.h"
 
@@ -20,6 +21,7 @@ typedef struct {
     const float *flicker_prices; /* by pixel: the price of a squared step away from the canvas */
     const uint32_t *canvas;  /* what the frames before have left */
     int skip;                /* the symbol that shows the canvas, or NONE */
+    int leeway;              /* the levels that a pixel may be further off than it came */
     int period;              /* the codes written before the dictionary starts afresh */
     float code_price;
     float most_saved; /* by one code, in codes: else a long run would pay for any speck in it */
@@ -36,7 +38,7 @@ typedef struct {
     point color, weight, error, canvas_error;
     float own_cost, flicker_price;
     uint32_t shown, canvas;
-    int lock;
+    int lock, most_levels;
 } open_pixel;
 
 /* The string being tried, up to one of its pixels. */
@@ -67,6 +69,14 @@ INLINE point error_of(const lzw_search *s, const open_pixel *p, int symbol) {
 
 INLINE uint32_t shown_by(const lzw_search *s, const open_pixel *p, int symbol) {
     return symbol == s->how.skip ? p->canvas : s->how.colors[symbol];
+}
+
+/* The largest difference in any channel between a pixel of the source and a colour. */
+INLINE int levels_off(const lzw_search *s, ptrdiff_t at, uint32_t color) {
+    const uint8_t *source = s->image.rgba + 4 * at, *shown = (const uint8_t *)&color;
+    int levels = 0;
+    for (int c = 0; c < 4; c++) levels = MAX(levels, abs(source[c] - shown[c]));
+    return levels;
 }
 
 /* Speckle and flicker. */
@@ -134,6 +144,10 @@ INLINE void enter_step(lzw_search *s, int length) {
     if (at == s->prepared) {
         const ptrdiff_t count = MIN(BATCH, s->count - at);
         prepare_pixels(s, at, count);
+        for (ptrdiff_t next = at; next < at + count; next++) {
+            open_pixel *p = s->open + next % AHEAD;
+            p->most_levels = levels_off(s, next, p->shown) + s->how.leeway;
+        }
         s->prepared += count;
     }
     const open_pixel *p = s->open + at % AHEAD;
@@ -156,7 +170,9 @@ INLINE int try_string(lzw_search *s, int code, int length) {
     const uint32_t shown = shown_by(s, p, symbol);
     step *here = s->steps + WIDE + length - 1;
     here->change = (point){0}, here->added_cost = here[-1].added_cost;
-    if (symbol != s->image.indices[at] && (shown != p->shown || s->how.skip == NONE)) {
+    const int is_changed =
+        symbol != s->image.indices[at] && (shown != p->shown || s->how.skip == NONE);
+    if (is_changed) {
         if (p->lock == FIXED) return 0;
         const point error = error_of(s, p, symbol);
         here->change = error - p->error;
@@ -165,11 +181,14 @@ INLINE int try_string(lzw_search *s, int code, int length) {
     }
     const float saved = MIN(length * s->worth, s->how.most_saved * s->how.code_price);
     const float cost = here->added_cost - saved;
+    if (cost > s->best_cost + s->how.patience * s->how.code_price) return 0;
+    /* A pixel may stay for good, so no saving pays for a speck. */
+    if (is_changed && levels_off(s, at, shown) > p->most_levels) return 0;
     if (cost < s->best_cost || (cost == s->best_cost && length > s->best_length)) {
         s->best_cost = cost, s->best_added_cost = here->added_cost;
         s->best = code, s->best_length = length;
     }
-    return cost <= s->best_cost + s->how.patience * s->how.code_price && at + 1 < (size_t)s->count;
+    return at + 1 < (size_t)s->count;
 }
 
 /* Depth first through the strings that begin with `symbol`. */

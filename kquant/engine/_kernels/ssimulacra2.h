@@ -50,7 +50,7 @@ DISPATCHED void to_xyb(const float *linear, size_t count, const float *to_cones,
 }
 
 static size_t compare_scratch(ptrdiff_t width) {
-    return (MOMENTS * (BLUR_ROWS + 2) + TERMS) * (width + 2 * BLUR_RADIUS) * sizeof(float);
+    return (MOMENTS * (BLUR_ROWS + 2) + TERMS + 1) * (width + 2 * BLUR_RADIUS) * sizeof(float);
 }
 
 INLINE void blur(const float *const *lines, const float *taps, ptrdiff_t width,
@@ -67,18 +67,18 @@ INLINE ptrdiff_t mirrored(ptrdiff_t y, ptrdiff_t height) {
     return y < 0 ? MIN(-y - 1, height - 1) : y < height ? y : MAX(2 * height - 1 - y, 0);
 }
 
-/* Compares one plane of two images. They are zero to the sides, and mirrored above and below, so
-   that bands join. For each square of `tile` pixels, `sums` gains structure lost, detail gained
-   and detail lost, and then their fourth powers. */
+/* Compares one plane of two images. They are zero all around, unless it `mirrors` them above and
+   below, so that bands join. For each square of `tile` pixels, `sums` gains structure lost, detail
+   gained and detail lost, and then their fourth powers. */
 DISPATCHED void compare_planes(const float *first, const float *second, ptrdiff_t height,
-                               ptrdiff_t width, const float *taps, ptrdiff_t tile,
+                               ptrdiff_t width, const float *taps, int mirrors, ptrdiff_t tile,
                                SCRATCH float *scratch, IN_OUT double *sums) {
     const ptrdiff_t pitch = width + 2 * BLUR_RADIUS, tiles = (width + tile - 1) / tile;
 #define LINE(number) (scratch + BLUR_RADIUS + (number) * pitch)
 #define RING(y, moment) LINE((y) % BLUR_ROWS * MOMENTS + (moment))
     float *raw = LINE(MOMENTS * BLUR_ROWS), *local = raw + MOMENTS * pitch;
     float *columns = local + MOMENTS * pitch;
-    const float *lines[BLUR_ROWS];
+    const float *zeros = columns + TERMS * pitch, *lines[BLUR_ROWS];
 
     for (ptrdiff_t ahead = 0; ahead < height + BLUR_RADIUS; ahead++) {
         /* Moments of the sum and the difference: those of each image would cancel in floats. */
@@ -95,8 +95,10 @@ DISPATCHED void compare_planes(const float *first, const float *second, ptrdiff_
             for (int d = 0; d < BLUR_ROWS; d++) lines[d] = raw + moment * pitch + d - BLUR_RADIUS;
             if (ahead < height) blur(lines, taps, width, RING(ahead, moment));
             if (y < 0) continue;
-            for (int d = 0; d < BLUR_ROWS; d++)
-                lines[d] = RING(mirrored(y - BLUR_RADIUS + d, height), moment);
+            for (int d = 0; d < BLUR_ROWS; d++) {
+                const ptrdiff_t wanted = y - BLUR_RADIUS + d, row = mirrored(wanted, height);
+                lines[d] = row == wanted || mirrors ? RING(row, moment) : zeros;
+            }
             blur(lines, taps, width, local + moment * pitch);
         }
         if (y < 0) continue;

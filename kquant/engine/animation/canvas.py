@@ -6,6 +6,7 @@ import numpy as np
 
 from kquant.engine.animation.background import Background
 from kquant.engine.animation.lossy_lzw import choose_codes
+from kquant.engine.animation.motion import levels_apart
 from kquant.engine.animation.palettes import ScenePalettes
 from kquant.engine.animation.params import AnimationParams
 from kquant.engine.animation.planner import FramePlan, makes_patches, plan_frames
@@ -44,6 +45,8 @@ def dither_frames(
         if plan.has_background:
             is_back, colors = background.uncovered(box, source)
             if (is_back := is_back & is_new).sum() > _LEAST_BACKGROUND * is_new.sum():
+                if isinstance(palettes, ScenePalettes):
+                    is_back[is_back] = _is_near_enough(plan, is_back, colors, params)
                 is_known, known = is_known | is_back, np.where(is_back, colors, known)
         if is_known.any():
             plan = _with_known_colors(plan, is_known, known)
@@ -68,6 +71,13 @@ def dither_frames(
         yield OutputFrame(image, patch=patch)
         if plan.place.clears:
             canvas[area] = 0
+
+
+def _is_near_enough(plan: FramePlan, where: Mask, colors: Words, params: AnimationParams) -> Mask:
+    """Tells which of the marked `colors`, from earlier palettes, can stand for this frame's own."""
+    source, own = plan.frame.pixels[where], plan.palette.colors[plan.entries[where]]
+    excess = levels_apart(unpack(colors[where]), source).astype(int) - levels_apart(own, source)
+    return np.asarray(excess <= params.leeway)
 
 
 def _redrawn(symbols: Shorts, beneath: Words, colors: Bytes) -> Shorts:

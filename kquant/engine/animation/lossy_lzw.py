@@ -29,6 +29,7 @@ class LzwRules(NamedTuple):
     canvas: Bytes
     skip: int | None
     code_price: float
+    leeway: int
     period: int = CODES_PER_DICTIONARY
     most_saved: float = 16
     patience: float = 1.3
@@ -43,7 +44,8 @@ def choose_codes(
     LZW (Welch, "A technique for high-performance data compression", 1984) writes each string of
     symbols that it has seen before as one code. This pass builds the dictionary that the writer
     will build. At each step it takes the string with the least visible error and flicker, less
-    what its length saves, even if the string is only nearly right. Locked pixels keep their colour.
+    what its length saves, even if the string is only nearly right. Locked pixels keep their colour,
+    and no other ends more than `params.leeway` levels further off than the dither left it.
     """
     assert plan.code_weights is not None
     palette, hvs, locks = plan.palette, params.engine.hvs, plan.frame.locks.copy()
@@ -66,6 +68,7 @@ def choose_codes(
         canvas,
         skip,
         params.code_price,
+        params.leeway,
     )
     frame = replace(plan.frame, locks=locks)
     kernels.lossy_lzw(frame, priced(frame, palette, params.engine), rules, indices)

@@ -6,7 +6,7 @@ import numpy as np
 
 from kquant.engine._kernels import kernels
 from kquant.engine.animation.params import AnimationParams
-from kquant.engine.images import Bytes, Floats, pack
+from kquant.engine.images import Bytes, Floats
 
 # The later frames that are looked at, by distance, and how many frames each stands for.
 LOOK_AHEAD = {1: 1, 2: 1.5, 4: 3}
@@ -22,6 +22,13 @@ def change_between(first: Bytes, second: Bytes, params: AnimationParams) -> Floa
     return amounts
 
 
+def levels_apart(first: Bytes, second: Bytes) -> Bytes:
+    """Gives for each pair of colours their largest difference in any channel."""
+    steps = np.maximum(first, second) - np.minimum(first, second)
+    red, green, blue, alpha = np.moveaxis(steps, -1, 0)
+    return np.asarray(np.maximum(np.maximum(red, green), np.maximum(blue, alpha)))
+
+
 def lifetimes(pixels: Bytes, later: Sequence[Bytes], params: AnimationParams) -> Floats:
     """Estimates for each pixel through how many of the `later` frames it stays as it is."""
     stays = np.ones(pixels.shape[:2], np.float32)
@@ -35,8 +42,7 @@ def lifetimes(pixels: Bytes, later: Sequence[Bytes], params: AnimationParams) ->
 
 def flicker_prices(pixels: Bytes, before: Bytes, params: AnimationParams) -> Floats:
     """Gives each pixel the price of changing its shown colour, which is high where it is static."""
-    steps = np.maximum(pixels, before) - np.minimum(pixels, before)
-    is_static = pack((steps > params.static_levels).view(np.uint8)) == 0
+    is_static = levels_apart(pixels, before) <= params.static_levels
     shares = np.where(is_static, 1, params.flicker_nearby * _similarity(pixels, before, params))
     return np.asarray(params.flicker_price * shares, np.float32)
 

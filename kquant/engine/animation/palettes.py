@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from kquant.engine.animation.motion import levels_apart
 from kquant.engine.animation.params import AnimationParams
 from kquant.engine.color.exact import distinct, first_colors
+from kquant.engine.dither.nearest_entry import nearest_entries
 from kquant.engine.images import NO_COLORS, OPAQUE, Bytes, pack
 from kquant.engine.palette.fitting import Palette, fit_palette, mapping_error
 from kquant.engine.palette.histogram import Histogram, sample_histogram
@@ -20,6 +22,7 @@ _CODES_PER_ENTRY = 24 / 11  # an entry of a colour table has 24 bits, and an LZW
 _TABLE_WORTH = 3  # how much a palette's error counts against the bytes of a new one
 # A local palette is refitted when its error has grown by this factor, or after so many frames.
 _STALENESS, _LONGEST_USE = 1.12, 12
+_REACH = 2  # in leeways: how far a palette that was fitted to another frame may miss a colour
 
 
 class ScenePalettes:
@@ -32,7 +35,7 @@ class ScenePalettes:
     def __init__(self, params: AnimationParams, is_default: bool) -> None:
         # A target trades the exactness of drawings for bytes, until it has bytes to spare.
         self.keeps_drawings = is_default or params.engine.price <= LEAST_SCENE_PRICE
-        self._code_price, engine = params.code_price, params.engine
+        self._code_price, self._leeway, engine = params.code_price, params.leeway, params.engine
         # There is a fit every few frames, so each is quick.
         sample, iterations = engine.sample // 4, engine.iterations // 2 + 1
         self._engine = replace(engine, sample=sample, spare_centers=0, iterations=iterations)
@@ -71,6 +74,10 @@ class ScenePalettes:
         def error_of(colors: Bytes) -> float:
             return mapping_error(histogram, colors, engine.space) if len(colors) else np.inf
 
+        def worst_miss(colors: Bytes) -> int:
+            entries = nearest_entries(histogram.colors, engine.space.encode(colors), engine.space)
+            return int(levels_apart(histogram.colors, colors[entries]).max())
+
         def fit(k: int) -> Bytes:
             return fit_palette(histogram, NO_COLORS, replace(engine, k=k)).palette.colors
 
@@ -81,13 +88,18 @@ class ScenePalettes:
         global_error = error_of(self._global)
         table_price = _CODES_PER_ENTRY * engine.k * self._code_price
         least_gain = table_price / (_TABLE_WORTH * histogram.counts.sum())
-        if global_error <= least_gain:
+        # A mean would hide a few pixels of a new colour, for which an old palette has no entry.
+        reach = _REACH * self._leeway
+        if global_error <= least_gain and worst_miss(self._global) <= reach:
             return self._global, global_error, True
         error = error_of(self._local)
         self._local_uses += 1
-        if error > _STALENESS * self._local_error or self._local_uses > _LONGEST_USE:
+        is_stale = error > _STALENESS * self._local_error or self._local_uses > _LONGEST_USE
+        if is_stale or worst_miss(self._local) > reach:
             self._local, self._local_uses = distinct(fit(engine.k)), 0
             error = self._local_error = error_of(self._local)
         if global_error - error <= least_gain:
-            return self._global, global_error, True
+            allowed = max(reach, worst_miss(self._local) + self._leeway)
+            if worst_miss(self._global) <= allowed:
+                return self._global, global_error, True
         return self._local, error, False

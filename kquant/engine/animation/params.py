@@ -7,6 +7,7 @@ from kquant.types import MAX_COLORS
 
 _USUAL_PIXELS = 100_000  # in a smaller frame each pixel holds more of the picture
 _CODE_PRICE = 2.35e-3  # in squared error, where black to white is 1
+_LEEWAY, _LEEWAY_EXPONENT = 16, 0.25  # in levels, at that price, and how it rises with the price
 _NOISE = 0.57  # in squared levels, at that price
 _FLICKER_PRICE = 0.92  # also at that price
 # On one palette, the price of a code rises with the palette's RMS error, as a share of black to
@@ -20,6 +21,7 @@ class AnimationParams:
     engine: EngineParams  # for the dither of each frame
     chooses_codes: bool  # the format is GIF, and its LZW codes are chosen with the indices
     code_price: float  # of one such code, in squared error
+    leeway: int  # the most levels that any one saving may add to the error of a pixel
     noise: float  # a change below this, in squared levels, is not drawn
     flicker_price: float  # of a step at a pixel that is static, against that of an equal error
     flicker_nearby: float = 0.3  # the share of it where only a pixel's surroundings are static
@@ -50,6 +52,7 @@ def animation_params(engine: EngineParams, pixels: int, error: float | None) -> 
         engine,
         chooses_codes,
         code_price=_CODE_PRICE * price * coarseness * white**2,
+        leeway=round(_LEEWAY * max(engine.price * coarseness, 1) ** _LEEWAY_EXPONENT),
         noise=_NOISE * price**0.7 * is_auto,
         flicker_price=_FLICKER_PRICE * min(engine.price, 1) ** 0.5,
     )

@@ -5,7 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kquant.engine.animation.motion import LOOK_AHEAD, change_between, flicker_prices, lifetimes
+from kquant.engine.animation.motion import (
+    LOOK_AHEAD,
+    change_between,
+    flicker_prices,
+    levels_apart,
+    lifetimes,
+)
 from kquant.engine.animation.palettes import ScenePalettes
 from kquant.engine.animation.params import AnimationParams
 from kquant.engine.color.exact import find_entries, first_colors
@@ -72,6 +78,7 @@ class _Planner:
         exact = self._exact_palette(pixels, is_changed | self._is_cleared)
         if not exact and before is not None and params.noise:
             is_changed[area] &= ~self._is_noise(pixels[area], self._reference[area])
+            # Such a pixel was drawn or held for this very colour, so it is near enough.
             is_changed &= colors != pack(before)
 
         is_drawn, vanishes = is_changed | self._is_cleared, np.zeros_like(is_changed)
@@ -123,10 +130,11 @@ class _Planner:
     def _is_noise(self, pixels: Bytes, reference: Bytes) -> Mask:
         """Marks the pixels that stay, although they are not quite what they were drawn for.
 
-        A slow fade adds up against the reference, and so is drawn in the end. A pixel of a colour
-        that the palette promises to keep is always drawn.
+        A slow fade adds up against the reference, and so is drawn in the end. A pixel is always
+        drawn if it has moved far by itself, or has a colour that the palette promises to keep.
         """
         is_noise: Mask = change_between(pixels, reference, self._params) < self._params.noise
+        is_noise &= levels_apart(pixels, reference) <= self._params.leeway // 2
         is_noise &= pixels[..., 3] == reference[..., 3]
         if isinstance(palette := self._palettes, Palette):
             for promised in (palette.fixed, palette.flat):

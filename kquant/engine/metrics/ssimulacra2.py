@@ -1,6 +1,6 @@
 """SSIMULACRA2, Jon Sneyers' perceptual metric: 70 is high quality and 90 visually lossless.
 
-At six scales of the XYB colour space it takes the mean and the 4-norm of three maps: lost
+At up to six scales of the XYB colour space it takes the mean and the 4-norm of three maps: lost
 structure, gained detail and lost detail. The constants are those that define the metric.
 """
 
@@ -15,7 +15,8 @@ from kquant.runtime.bands import chunks
 from kquant.runtime.threads import in_parallel
 
 _SCALES = 6
-# Under this side, other programs leave out a scale, which shifts the weights. The lower counts.
+_LEAST_SIDE = 8  # a scale with a shorter side is the last one
+# Under this side the details of the blur move the score, so it is that of libjxl's program.
 _SMALL_SIDE = 225
 _BACKDROPS = (26, 230)  # alpha is judged over a dark and a light grey, and the worse one counts
 _TILE = 256
@@ -37,6 +38,8 @@ _TO_XYB = np.array(
 )
 _GAUSSIAN = np.exp(-0.5 * (np.arange(6) / 1.5) ** 2)
 _TAPS = (_GAUSSIAN / (2 * _GAUSSIAN.sum() - 1)).astype(np.float32)
+# What libjxl's recursive Gaussian amounts to.
+_SMALL_TAPS = np.array([0.264621, 0.212929, 0.109335, 0.036011, 0.009414, 0], np.float32)
 
 # A row for each scale of X, then of Y and of B. Those under 0.005 are left out.
 _WEIGHTS = np.array(
@@ -79,38 +82,46 @@ def _score_over(backdrop: int, source: Bytes, result: Raster, jobs: int | None) 
     height, width = source.shape[:2]
 
     def measure(band: slice) -> Doubles:
-        return _tile_sums(source[band], to_rgba(result, band), backdrop)
+        return _tile_sums(source[band], to_rgba(result, band), backdrop, min(height, width))
 
     bands = chunks(height, _TILE * max(2, _BAND_PIXELS // (_TILE * width)))
     tiles = np.concatenate(in_parallel(measure, bands, jobs))
-    whole = tiles.sum(axis=0)
-    overall = float(_score_of(whole))
-    if min(height, width) < _SMALL_SIDE:
-        overall = min(overall, float(_score_of(whole[:, :-1])))
+    overall = float(_score_of(tiles.sum(axis=0)))
     large_tiles = tiles[tiles[:, 0, 0, -1] >= _TILE**2 / 4]
     return float((_score_of(large_tiles) + _WORST_TILE_MARGIN).min(initial=overall))
 
 
-def _tile_sums(source: Bytes, result: Bytes, backdrop: int) -> Doubles:
-    """Returns the six sums of the kernel and their pixel count, in shape (tiles, 3, scales, 7)."""
+def _scale_count(side: int) -> int:
+    """Counts the scales as libjxl's program does. An image that is too small for it gets all."""
+    if side < _LEAST_SIDE:
+        return _SCALES
+    return 1 + sum(-(-side >> scale) >= _LEAST_SIDE for scale in range(_SCALES - 1))
+
+
+def _tile_sums(source: Bytes, result: Bytes, backdrop: int, least_side: int) -> Doubles:
+    """Returns the six sums of the kernel and their pixel count, in shape (tiles, 3, scales, 7).
+
+    `source` is a band of an image, whose shorter side is `least_side`.
+    """
     height, width = source.shape[:2]
-    sums = np.zeros((3, _SCALES, -(-height // _TILE), -(-width // _TILE), 6))
+    scales, mirrors = _scale_count(least_side), least_side >= _SMALL_SIDE
+    taps = _TAPS if mirrors else _SMALL_TAPS
+    sums = np.zeros((3, scales, -(-height // _TILE), -(-width // _TILE), 6))
     areas = np.zeros((*sums.shape[:-1], 1))
     linear = [np.empty((3, height, width), np.float32) for _ in range(2)]
     for pixels, planes in zip((source, result), linear, strict=True):
         kernels.linear(pixels, backdrop, _light(), planes)
-    is_small = min(height, width) < _SMALL_SIDE
-    for scale in range(_SCALES):
+    for scale in range(scales):
         tile = _TILE >> scale
         sides = (np.diff([*range(0, side, tile), side]) for side in linear[0].shape[1:])
         areas[:, scale, ..., 0] = np.outer(*sides)
         first, second = map(_xyb, linear)
         for axis in range(3):
-            if is_small or _WEIGHTS[axis * _SCALES + scale].any():
-                kernels.compare(first[axis], second[axis], _TAPS, tile, sums[axis, scale])
+            if _WEIGHTS[axis * scales + scale].any():
+                kernels.compare(first[axis], second[axis], taps, mirrors, tile, sums[axis, scale])
         linear = [*map(_halved, linear)]
     both = np.concatenate([sums, areas], axis=-1)
-    return both.reshape(3, _SCALES, -1, 7).transpose(2, 0, 1, 3)
+    return both.reshape(3, scales, -1, 7).transpose(2, 0, 1, 3)
 
 
 def _score_of(sums: Doubles) -> Doubles:

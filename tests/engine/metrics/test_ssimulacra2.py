@@ -5,7 +5,9 @@ import io
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.ndimage import correlate1d
 from ssimulacra2 import compute_ssimulacra2
+from ssimulacra2 import ssimulacra2 as steps
 from support import SAMPLES, photo_like
 
 import kquant
@@ -29,7 +31,6 @@ def reference(result, ground):
     [
         ("china.jpg", (100, 100, 401, 355), 64),
         ("china.jpg", (100, 100, 401, 355), 256),
-        ("china.jpg", (100, 100, 250, 260), 256),
         ("chart.png", None, 12),
         ("logo.png", None, 24),
     ],
@@ -41,6 +42,45 @@ def test_it_agrees_with_another_implementation(name, box, k):
     assert ssimulacra2.score(result.source.first.pixels, result.image, 1) == pytest.approx(
         expected, abs=0.3
     )
+
+
+def recursive_gaussian(sigma=1.5, radius=5):
+    """The taps of libjxl's blur: three cosines, by Charalampidis' equations of 2016."""
+    angles, signs = np.array([1, 3, 5]) * np.pi / (2 * radius), np.array([1, -1, 1])
+    p = signs / np.tan(angles / 2)
+    r = signs * p**2 / np.sin(angles)
+    zeta, rho = np.cross(p, r), np.exp(-0.5 * (sigma * angles) ** 2) / radius
+    weights = np.linalg.solve([p, r, zeta], [1, radius**2 - sigma**2, zeta @ rho])
+    return np.cos(np.outer(np.arange(-radius, radius + 1), angles)) @ weights
+
+
+def as_libjxl(*images):
+    """The package's steps, with libjxl's blur and its order: test the size, and then halve."""
+
+    taps = recursive_gaussian()
+
+    def blur(image):
+        return correlate1d(correlate1d(image, taps, 0, mode="constant"), taps, 1, mode="constant")
+
+    linear, metric = [steps.srgb_to_linear(image[..., :3]) for image in images], steps.Msssim()
+    while len(metric.scales) < 6 and min(linear[0].shape[:2]) >= 8:
+        if metric.scales:
+            linear = [steps.downsample(image, 2, 2) for image in linear]
+        a, b = (steps.make_positive_xyb(steps.linear_rgb_to_xyb(image)) for image in linear)
+        metric.scales.append(scale := steps.MsssimScale())
+        scale.avg_ssim = steps.ssim_map(*map(blur, (a, b, a * a, b * b, a * b)))
+        scale.avg_edgediff = steps.edge_diff_map(a, blur(a), b, blur(b))
+    return metric.score()
+
+
+@pytest.mark.parametrize("side", [8, 14, 15, 28, 29, 40, 56, 57, 112, 113, 150, 224])
+@pytest.mark.parametrize("name", ["china.jpg", "chart.png"])
+def test_a_small_image_has_the_scales_and_borders_of_libjxl(name, side):
+    image = Image.open(SAMPLES / name).convert("RGB").resize((side + 10, side))
+    result = kquant.quantize(image, 16, effort="fast")
+    source = result.source.first.pixels
+    expected = as_libjxl(source, to_rgba(result.image))
+    assert ssimulacra2.score(source, result.image, 1) == pytest.approx(expected, abs=0.3)
 
 
 def test_bands_and_threads_hardly_change_it(monkeypatch):

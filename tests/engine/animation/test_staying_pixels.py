@@ -1,0 +1,118 @@
+"""Whatever stays from earlier frames, no pixel is much further off than in a still image."""
+
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFont, ImageSequence
+from support import photo_like
+
+import kquant
+from kquant.engine.animation.canvas import dither_frames
+from kquant.engine.animation.palettes import ScenePalettes
+from kquant.engine.animation.params import animation_params
+from kquant.engine.params import params_for
+from kquant.options import Options
+
+HEIGHT, WIDTH, FRAMES = 120, 200, 8
+MARGIN = 24  # levels
+
+
+def page(random, height):
+    image, size = Image.new("RGB", (WIDTH, height), "white"), int(random.integers(10, 20))
+    for top in range(0, height, size + 4):
+        text = "".join(random.choice(list("abcdefghijklmnopqrstuvwxyz    "), 36))
+        ink = str(random.choice(["black", "blue", "red"]))
+        ImageDraw.Draw(image).text((4, top), text, ink, ImageFont.load_default(size))
+    return np.array(image)
+
+
+def scrolling_text(random):
+    """Under a header with a shadow."""
+    text, step = page(random, HEIGHT + 20 * FRAMES), random.integers(5, 20)
+    frames = np.array([text[step * (number // 2) :][:HEIGHT] for number in range(FRAMES)], float)
+    frames[:, :16] = 50, 80, 140
+    frames[:, 16:40] *= np.linspace(random.uniform(0.3, 0.8), 1, 24)[:, None, None]
+    return frames
+
+
+def sprites(random):
+    """A label and a vivid dot pass over a photo, and uncover it again."""
+    frames = np.array([photo_like(HEIGHT, WIDTH, random.integers(99))] * FRAMES)
+    label, color = page(random, 40)[:, :60], random.permutation([0, 255, 255])
+    for number, frame in enumerate(frames):
+        frame[50:90, 12 * number :][:, :60] = label
+        frame[5:10, 20 * number :][:, :5] = color
+    return frames
+
+
+def panning(random):
+    """The palette suits every frame, but for one new pixel."""
+    scene = photo_like(HEIGHT, WIDTH, random.integers(99)) // 4 + 96
+    frames = np.array([np.roll(scene, 9 * number, axis=1) for number in range(FRAMES)])
+    frames[FRAMES // 2 :, 50, 50] = random.permutation([0, 0, 255])
+    return frames
+
+
+def fade(random):
+    shares = np.linspace(0, 1, FRAMES)[:, None, None, None]
+    return page(random, HEIGHT) * (1 - shares) + page(random, HEIGHT) * shares
+
+
+def cuts(random):
+    scenes = [page(random, HEIGHT), photo_like(HEIGHT, WIDTH, random.integers(99))]
+    scenes += [page(random, HEIGHT), scenes[0]]
+    return np.repeat(scenes, FRAMES // len(scenes), axis=0)
+
+
+def shown(result):
+    """The frames as they play, at 20 a second."""
+    frames = []
+    for frame in ImageSequence.Iterator(Image.open(io.BytesIO(result.data))):
+        pixels = np.asarray(frame.convert("RGB"))  # a WebP frame has a duration once it is read
+        frames += [pixels] * round((frame.info.get("duration") or 50) / 50)
+    return np.array(frames)
+
+
+def worst_errors(result, frames):
+    return np.abs(shown(result) - frames.astype(int)).max(axis=(1, 2, 3))
+
+
+@pytest.mark.parametrize("make", [scrolling_text, sprites, panning, fade, cuts])
+@pytest.mark.parametrize(
+    ("format", "k", "seed"),
+    [("gif", None, 0), ("gif", None, 1), ("gif", 64, 2), ("png", 64, 3), ("webp", 64, 4)],
+)
+def test_no_frame_has_a_pixel_much_further_off_than_its_still_image(make, format, k, seed):
+    frames = make(np.random.default_rng(seed)).round().astype(np.uint8)
+    result = kquant.animate(frames, format=format, k=k)
+    # One palette serves every frame, so a still image gets that palette too.
+    options = {"k": 256} if k is None else {"palette": result.palette}
+    stills = [kquant.quantize(frame, format=format, **options) for frame in frames]
+    still_errors = np.concatenate([*map(worst_errors, stills, frames)])
+    assert (worst_errors(result, frames) - still_errors).max() <= MARGIN
+
+
+def last_errors(frames, k, **changes):
+    """Dithers to palettes by scene, and gives the error of each pixel of the last frame."""
+    engine = params_for(Options(), k, np.inf, "lzw", 1)
+    params = replace(animation_params(engine, HEIGHT * WIDTH, None), **changes)
+    frames = np.pad(frames, [(0, 0)] * 3 + [(0, 1)], constant_values=255)
+    *_, last = dither_frames(iter(frames), ScenePalettes(params, True), params, 1)
+    return np.abs(last.image - frames[-1].astype(int)).max(axis=2)
+
+
+def test_a_pixel_that_drifts_is_drawn_however_much_noise_is_held():
+    frames = np.array([photo_like(HEIGHT, WIDTH) // 2] * 20)
+    frames[:, 50, 50, 2] += 5 * np.arange(20, dtype=np.uint8)
+    assert last_errors(frames, 255, noise=np.inf)[50, 50] <= MARGIN
+
+
+def test_background_from_a_poor_palette_is_drawn_afresh():
+    random, patch = np.random.default_rng(0), np.s_[40:50, 40:50]
+    frames = np.array([random.integers(0, 256, (HEIGHT, WIDTH, 3), np.uint8)] * 5)
+    frames[:, *patch] = random.integers(0, 9, (10, 10, 3))
+    assert last_errors(frames, 8)[patch].min() > MARGIN
+    frames[3][patch] = 255
+    assert last_errors(frames, 8)[patch].max() <= MARGIN
