@@ -149,11 +149,7 @@ def _pnm_end(file: BinaryIO) -> int:
         while (line := file.readline()) and not line.startswith(b"P"):
             position += len(line)
         return position
-    kind, width, height, *white = re.sub(pnm.COMMENT, b" ", header[0]).split()
-    row = -(-int(width) // 8)
-    if white:
-        row = int(width) * (3 if kind == b"P6" else 1) * (2 if int(white[0]) > 255 else 1)
-    return position + max(row * int(height), 0)
+    return position + max(pnm.raster_bytes(header), 0)
 
 
 # Each returns the length of the image that a file starts with, which is never 0.

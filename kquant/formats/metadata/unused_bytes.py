@@ -72,15 +72,13 @@ def trim_pnm(data: bytes) -> bytes:
     from kquant.formats.pillow import pnm  # loads Pillow
 
     header = pnm.match_header(data)
+    if not pnm.is_text(data):
+        return data[: header.end() + 1 + pnm.raster_bytes(header)]
     width, height, *white = map(int, header[0][2:].split())
-    samples = width * (3 if data[1:2] in b"36" else 1)
-    if pnm.is_text(data):
-        sample = rb"\d++" if white else rb"\d"
-        body = re.compile(rb"(?:\s*+%b){%d}+\s*" % (sample, samples * height))
-        found = body.match(data, header.end())
-        return data[: found.end()] if found else data
-    row = samples * (1 + (white[0] > 255)) if white else (samples + 7) // 8
-    return data[: header.end() + 1 + row * height]
+    samples = width * height * (3 if data.startswith(b"P3") else 1)
+    body = re.compile(rb"(?:\s*+%b){%d}+\s*" % (rb"\d++" if white else rb"\d", samples))
+    found = body.match(data, header.end())
+    return data[: found.end()] if found else data
 
 
 def trim_tiff(data: bytes) -> bytes:

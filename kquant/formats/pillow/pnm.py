@@ -28,15 +28,15 @@ class PnmReader(PillowReader):
             self.dropped_bits = white > OPAQUE and not self.is_grey
             return super().decoded()
         sample, channels = np.dtype(">u2" if white > OPAQUE else "u1"), 1 if self.is_grey else 3
-        row = -(-self.width // 8) if self.mode == "1" else self.width * channels * sample.itemsize
-        refuse_concatenated(self._stream, start + row * self.height, "pnm")
+        length = raster_bytes(header)
+        refuse_concatenated(self._stream, start + length, "pnm")
         if self.mode == "1" or white == OPAQUE:
             self.image = PpmImageFile(file)
             return super().decoded()
         # Pillow scales samples of other depths than 8 bits one by one, in Python.
         self.white = white
         self._stream.seek(start)
-        levels = np.frombuffer(read_exactly(self._stream, row * self.height), sample)
+        levels = np.frombuffer(read_exactly(self._stream, length), sample)
         return np.minimum(levels, np.uint16(white)).reshape(self.height, self.width, channels)
 
 
@@ -51,3 +51,13 @@ def match_header(data: bytes) -> re.Match[bytes]:
     if header := re.match(rb"P.(?:(?:\s|%b)++([^\s#]+)){%d}" % (COMMENT, numbers), data):
         return header
     raise KquantError("damaged PNM: its header is incomplete")
+
+
+def raster_bytes(header: re.Match[bytes]) -> int:
+    """Returns the length of the samples that follow the header of a binary file."""
+    numbers = re.sub(COMMENT, b" ", header[0][2:]).split()
+    width, height, *white = map(int, numbers)
+    if not white:
+        return -(-width // 8) * height
+    channels = 3 if header[0].startswith(b"P6") else 1
+    return width * height * channels * (2 if white[0] > OPAQUE else 1)
