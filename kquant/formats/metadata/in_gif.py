@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kquant.formats.gif import blocks as gif
+from kquant.formats.metadata import marks
 from kquant.formats.metadata.fields import COMMENT, Fields, Revision, comment
 
 _COMMENT = b"!\xfe"
@@ -12,7 +13,7 @@ _XMP = b"\x0bXMP DataXMP"
 # XMP is not cut into sub-blocks. From any byte of this ramp, a reader is led to its end.
 _XMP_TRAILER = bytes([1, *range(255, -1, -1), 0])
 # Looping, a colour profile, ImageMagick's gamma, and the mark on kquant's own files.
-_NOT_COPIED = (*gif.LOOP_APPLICATIONS, b"ICCRGBG1012", b"ImageMagick", b"KQUANT  1.0")
+_NOT_COPIED = (*gif.LOOP_APPLICATIONS, b"ICCRGBG1012", b"ImageMagick", marks.GIF_APPLICATION)
 
 
 class _Extension(NamedTuple):

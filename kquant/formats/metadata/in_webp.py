@@ -2,12 +2,13 @@
 
 import io
 
+from kquant.formats.metadata import marks
 from kquant.formats.metadata.fields import EXIF_PREFIX, Fields, Revision
 from kquant.formats.webp import chunks as webp
 
 _FLAGS = {b"EXIF": webp.HAS_EXIF, b"XMP ": webp.HAS_XMP}
 # The mark on kquant's own files, and a signature that holds only for the source's bytes.
-_NOT_COPIED = {*webp.PICTURE, b"KQNT", b"C2PA"}
+_NOT_COPIED = {*webp.PICTURE, marks.WEBP_CHUNK, b"C2PA"}
 
 
 def read(data: bytes) -> Fields:

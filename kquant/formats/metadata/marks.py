@@ -10,6 +10,8 @@ from kquant.formats.webp import chunks as webp
 # "output": written beside its source. "source": the user's own file, reduced under its own name.
 Mark = Literal["output", "source"]
 
+GIF_APPLICATION, WEBP_CHUNK = b"KQUANT  1.0", b"KQNT"  # the names under which it is stored
+
 _PNG_END = png.make_chunk(b"IEND", b"")
 _RIFF_HEADER_BYTES = 12
 _BMP_RESERVED = slice(6, 10)
@@ -49,8 +51,9 @@ def _ending(format: str, mark: Mark) -> bytes:
     if format == "png":  # the capital T tells editors to drop the chunk when they change pixels
         return png.make_chunk(b"kqNT", letter) + _PNG_END
     if format == "gif":
-        return gif.APPLICATION + b"\x0bKQUANT  1.0\x01" + letter + b"\0" + gif.TRAILER
-    return webp.make_chunk(b"KQNT", letter)
+        name = bytes([len(GIF_APPLICATION)]) + GIF_APPLICATION
+        return gif.APPLICATION + name + gif.make_sub_blocks(letter) + gif.TRAILER
+    return webp.make_chunk(WEBP_CHUNK, letter)
 
 
 def _bmp_field(mark: Mark) -> bytes:
