@@ -127,7 +127,8 @@ def _process(job: Job, task: Task) -> Outcome:
         task.format.check_fits(*size, task.header.frames)
     clip = job.load(task)
     skipped = Outcome(task.source, "skipped", input_bytes=clip.file_size)
-    if in_place and (reason := reason_not_to_reduce(clip, task.read(job.folder), job.options)):
+    stored = (clip.metadata.source_file or task.read(job.folder)) if in_place else b""
+    if in_place and (reason := reason_not_to_reduce(clip, stored, job.options)):
         return replace(skipped, reason=reason, cause="done")
     path = os.path.join(job.folder, task.source)
     if task.is_in_place and (reason := reason_not_to_replace(path, clip)):
@@ -145,7 +146,7 @@ def _process(job: Job, task: Task) -> Outcome:
     if marks:
         nine_patch.check_border(clip, result)
     outcome = Outcome(task.source, "ok", figures=result.report(), input_bytes=clip.file_size)
-    if in_place and (reason := reason_not_to_repack(clip, task.read(job.folder), result)):
+    if in_place and (reason := reason_not_to_repack(clip, stored, result)):
         outcome = replace(outcome, status="skipped", reason=reason, cause="done")
     elif (output := task.output_for(outcome)) is not None:
         outcome = with_output(outcome, output, job.finished(task, result.data), job.placement)
