@@ -147,3 +147,13 @@ def test_help_hints_and_report_speak_of_this_command(shots):
         assert b"pngquant" not in animate("shots", "-o", "a.gif", flag, "2").stderr
     report = animate("shots", "-o", "a.gif", "--palette", "epaper6").stdout
     assert b"as they are seen\n" in report.replace(b"\r", b"")
+
+
+def test_a_skipped_result_of_a_folder_may_be_there_already(shots):
+    Path("photos").mkdir()
+    for number in range(2):
+        Image.fromarray(photo_like(90, 120, number)).save(f"photos/{number}.webp", quality=20)
+    assert animate("photos", "-o", "a.gif").returncode == 0
+    again = animate("photos", "-o", "a.gif", "--skip-if-larger", "--json")
+    report = json.loads(again.stdout)
+    assert (again.returncode, report["status"], report["cause"]) == (0, "skipped", "larger")

@@ -143,3 +143,12 @@ def test_wildcards_are_expanded_on_windows_alone(scratch, monkeypatch):
     monkeypatch.setattr(sys, "platform", "win32")
     expected = ["a.png", "b1.png", "b[1].png", "b[1].png", "b[1].png", "*.gif", "-"]
     assert with_wildcards_expanded(names) == expected
+
+
+@pytest.mark.parametrize(("command", "has_out_dir"), [("quantize", True), ("animate", False)])
+def test_a_folder_as_output_points_to_out_dir_only_where_that_exists(cli, command, has_out_dir):
+    make_images("in/a.png")
+    run = cli(f"{command} in/a.png -o in")
+    assert run.code == 2
+    assert "-o must be a file, not 'in'" in run.err
+    assert ("--out-dir" in run.err) == has_out_dir

@@ -194,3 +194,13 @@ def test_a_knee_cannot_reach_an_input_through_a_link():
 def test_bad_options_raise(keywords):
     with pytest.raises(OptionError):
         run_batch("a.png", **keywords)
+
+
+def test_a_header_that_exhausts_memory_does_not_blame_the_file(monkeypatch):
+    def fail(_):
+        raise MemoryError
+
+    make_images("a.png")
+    monkeypatch.setattr("kquant.batch.planning.inputs.read_header", fail)
+    (outcome,) = run_batch("a.png")
+    assert (outcome.status, outcome.cause) == ("failed", "memory")

@@ -28,3 +28,10 @@ def test_skipped_files_count_as_they_are(cli, flags, reduced, runs):
     after = os.path.getsize(reduced) + os.path.getsize("in/b.jpg")
     assert f"{before:,} -> {after:,} bytes, ratio {before / after:.2f}x" in run.out
     assert f"<dd>{before / after:.2f}</dd>" in Path("r.html").read_text("utf-8")
+
+
+def test_an_outdated_output_is_not_counted_as_a_hole(cli):
+    make_images("in/a.png", "in/b.png", "out/a.png", size=(90, 120))
+    run = cli("quantize in -k 2 --quality 99 --out-dir out")
+    assert "out/a.png is out of date" in run.err
+    assert "Skips leave 1 hole under --out-dir" in run.out
