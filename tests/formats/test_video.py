@@ -94,6 +94,20 @@ def test_a_video_that_is_cut_short_fails_and_names_the_time(name, arguments):
     assert times[0] < times[2]
 
 
+@pytest.mark.parametrize(("before", "after"), [(0, 0), (4, 0), (0, 16)], ids=["ts", "m2ts", "dvb"])
+def test_a_transport_stream_that_ends_inside_a_packet_is_cut_short(before, after):
+    path = ffmpeg(f"{MOVING} {SOUND} -shortest {H264}", "a.ts")
+    packets = np.frombuffer(path.read_bytes(), np.uint8).reshape(-1, 188)
+    packets = np.pad(packets, ((0, 0), (before, after)))
+    data, size = packets.tobytes(), packets.shape[1]
+    for whole in (data, data[100:], data + bytes(50), data + bytes(5000)):
+        path.write_bytes(whole)
+        assert video_length(path) == 50
+    for leftover in (1, 4, 5, 100, size - 1):
+        path.write_bytes(data[: len(packets) // 2 * size + leftover])
+        assert 0.6 < failure_time(path, "cut short") < 1.4
+
+
 @pytest.mark.parametrize("filling", [bytes, np.random.default_rng(0).bytes], ids=["zero", "noise"])
 @pytest.mark.parametrize(
     ("name", "codec"),
@@ -146,6 +160,8 @@ def test_one_wrong_bit_fails_the_checksum_of_a_matroska_cluster():
         ("a.avi", f"{SOUND} -c:v mjpeg -c:a pcm_s16le -f avi -"),
         ("a.asf", "-c:v libx264 -bf 3"),
         ("a.ts", H264),
+        ("a.ts", f"{H264} -streamid 0:0x147"),  # its headers repeat the sync byte's value
+        ("a.m2ts", H264),
         ("a.mpg", ""),
         ("a.h264", ""),
         ("a.ogv", ""),

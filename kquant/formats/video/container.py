@@ -14,12 +14,19 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from kquant.errors import KquantError
-from kquant.formats.video.flaws import CUT_SHORT, DAMAGED, Flaw, avi_flaw, matroska_flaw
+from kquant.formats.video.flaws import (
+    CUT_SHORT,
+    DAMAGED,
+    Flaw,
+    avi_flaw,
+    matroska_flaw,
+    transport_stream_flaw,
+)
 
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,ogg,asf,mxf,nut,yuv4mpegpipe,ivf,h264,hevc"
 # FFmpeg would also follow a playlist to other files and hosts, and draw text files.
 _ONLY_THIS_FILE = {"protocol_whitelist": "none", "format_whitelist": _CONTAINERS}
-_FLAW_FINDERS = {"matroska,webm": matroska_flaw, "avi": avi_flaw}
+_FLAW_FINDERS = {"matroska,webm": matroska_flaw, "avi": avi_flaw, "mpegts": transport_stream_flaw}
 _COVER_ART = Disposition.attached_pic
 
 

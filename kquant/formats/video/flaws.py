@@ -1,6 +1,6 @@
-"""Finds the first flaw in the structure of a Matroska, WebM or AVI file.
+"""Finds the first flaw in the structure of a Matroska, WebM, AVI or MPEG-TS file.
 
-FFmpeg only logs these flaws, and PyAV's log is shared by the whole process.
+FFmpeg at most logs these flaws, and PyAV's log is shared by the whole process.
 """
 
 import zlib
@@ -20,6 +20,12 @@ _ANYWHERE = {0x1A45DFA3, _SEGMENT, _CLUSTER, *_IN_SEGMENT, *_IN_CLUSTER}
 _LONGEST_HEAD = 12  # an ID and a size
 
 _STREAMED_RIFF = (0, 0xFFFFFFFF)  # the sizes that are written to a pipe
+
+# The length of a transport stream's packets, and the place of the sync byte in each. M2TS puts a
+# time before a packet, and DVB may put a code for error correction after it.
+_PACKET_LAYOUTS = ((188, 0), (192, 4), (204, 0))
+_SYNC = 0x47
+_TAIL_BYTES = 2048  # ten packets, too many for other bytes to pass for their sync bytes
 
 
 class Flaw(NamedTuple):
@@ -78,6 +84,21 @@ def avi_flaw(file: BinaryIO, size: int) -> Flaw | None:
         else:
             position += 8 + length + length % 2
     return Flaw(CUT_SHORT, size) if riff_end > size else None
+
+
+def transport_stream_flaw(file: BinaryIO, size: int) -> Flaw | None:
+    """Finds an incomplete last packet. A recording may start anywhere, so only its end is read."""
+    file.seek(max(size - _TAIL_BYTES, 0))
+    tail = file.read()
+    leftovers = (
+        (len(tail) - start) % length
+        for length, sync in _PACKET_LAYOUTS
+        for start in range(length)
+        if set(tail[start + sync :: length]) == {_SYNC}
+    )
+    # A header may repeat the sync byte's value, so any reading with whole packets counts.
+    leftover = min(leftovers, default=0)
+    return Flaw(CUT_SHORT, size - leftover) if leftover else None
 
 
 def _element(head: bytes, position: int) -> tuple[int, int, int | None]:
