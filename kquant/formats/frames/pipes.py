@@ -12,7 +12,7 @@ from kquant.errors import KquantError
 from kquant.formats import signatures
 from kquant.formats.gif import blocks as gif
 from kquant.formats.jpeg import segments as jpeg
-from kquant.formats.pillow.tiff_length import tiff_length
+from kquant.formats.pillow.tiff_directories import tiff_length
 from kquant.formats.png import chunks as png
 
 _PADDING = b"\0\t\n\r "

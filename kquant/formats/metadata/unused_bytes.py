@@ -4,10 +4,9 @@ import io
 import re
 import struct
 from itertools import chain, repeat, takewhile
-from typing import Literal
 
-from kquant.formats import exif
 from kquant.formats.heif import boxes
+from kquant.formats.pillow.tiff_directories import DATA_TAGS, TiffWalker
 
 _BMP_FILE_HEADER = struct.Struct("<2sI4xI")
 _CORE_HEADER, _INFO_HEADER, _V5_HEADER = 12, 40, 124  # their sizes tell them apart
@@ -17,8 +16,6 @@ _COLOR_SPACE, _PROFILE_PLACE = slice(56, 60), slice(112, 120)
 _EMBEDDED, _LINKED, _SRGB = b"DEBM", b"KNIL", b"BGRs"
 _END_OF_BITMAP, _DELTA = 1, 2
 
-_TIFF_TYPE_BYTES = {3: 2, 4: 4, 5: 8, 8: 2, 9: 4, 10: 8, 11: 4, 12: 8, 13: 4, 16: 8}  # others: 1
-_TIFF_OFFSETS_AND_LENGTHS = ((273, 279), (324, 325))  # of strips, and of tiles
 _HEIF_PICTURE = (b"meta", b"mdat", b"moov")
 
 
@@ -83,26 +80,16 @@ def trim_pnm(data: bytes) -> bytes:
 
 def trim_tiff(data: bytes) -> bytes:
     """Keeps a TIFF's first directory and what that points to, and zeroes the gaps between them."""
-    order, places = exif.byte_order(data), exif.entry_places(data)
-    spans, arrays = [(0, 8), (places.start - 2, places.stop + 4)], {}
-    for place in places:
-        tag, kind, count, start = struct.unpack_from(f"{order}HHII", data, place)
-        step = _TIFF_TYPE_BYTES.get(kind, 1)
-        start = start if count * step > 4 else place + 8
-        spans.append((start, start + count * step))
-        arrays[tag] = range(start, min(start + count * step, len(data)), step)
-
-    def numbers(tag: int) -> list[int]:
-        array = arrays.get(tag, range(0))
-        endian: Literal["little", "big"] = "little" if order == "<" else "big"
-        return [int.from_bytes(data[at : at + array.step], endian) for at in array]
-
-    for offsets, lengths in _TIFF_OFFSETS_AND_LENGTHS:
+    tiff = TiffWalker(io.BytesIO(data))
+    entries, link = tiff.directory(tiff.first)
+    spans = [(0, tiff.header_bytes), (tiff.first, link.stop)]
+    spans += [(entry.values.start, entry.values.stop) for entry in entries]
+    arrays = {entry.tag: entry.values for entry in entries}
+    for tags in DATA_TAGS:
+        offsets, lengths = (tiff.numbers(arrays.get(tag, range(0))) for tag in tags)
         # Without a length, a strip may reach to the end of the file.
-        sizes = chain(numbers(lengths), repeat(0))
-        spans += [
-            (at, at + (n or len(data))) for at, n in zip(numbers(offsets), sizes, strict=False)
-        ]
+        sizes = chain(lengths, repeat(0))
+        spans += [(at, at + (n or len(data))) for at, n in zip(offsets, sizes, strict=False)]
     kept = bytearray(min(len(data), max(end for _, end in spans)))
     for start, end in spans:
         kept[start:end] = data[start:end]

@@ -14,7 +14,7 @@ from kquant.errors import KquantError
 from kquant.formats import exif
 from kquant.formats.pillow.reader import PillowReader, StrictStream
 from kquant.formats.pillow.settings import quiet_libtiff, quiet_tags, through_libtiff
-from kquant.formats.pillow.tiff_length import tiff_length
+from kquant.formats.pillow.tiff_directories import tiff_length
 from kquant.formats.pixels import Samples
 from kquant.formats.reader import refuse_concatenated
 from kquant.runtime.bands import chunks
