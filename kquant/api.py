@@ -70,9 +70,10 @@ def quantize(
 ) -> QuantizeResult:
     """Reduces an image or an animation to a palette of at most `k` colours.
 
-    `k` is 256 by default, and "auto" takes the knee of the image's `elbow`. A source that has no
-    more colours than that comes out exactly. With `quality=85` or `max_size="80KB"`, a search
-    chooses the colours and the dither. Nothing is written until you call `save`:
+    Without `k`, an image gets the colours that it needs, up to 256; with fewer, it scores at least
+    88 in SSIMULACRA2. "auto" takes the knee of the image's `elbow`. A source that has no more than
+    `k` colours, or 256, comes out exactly. With `quality=85` or `max_size="80KB"`, a search chooses
+    the colours and the dither. Nothing is written until you call `save`:
 
         kquant.quantize("photo.jpg", 16, resize="800x").save("photo.png")
     """

@@ -17,6 +17,7 @@ _SIGNALLED = 128
 _SIGPIPE = 13  # Windows has no such signal, but scripts get the same exit code there
 # After each compiled loop, a thread would otherwise wait 5 ms to get the GIL back.
 _SWITCH_SECONDS = 0.0002
+_KEPT_BYTES = 16 << 20
 
 
 def run_and_exit(run: Callable[[Sequence[str]], int]) -> NoReturn:
@@ -26,6 +27,7 @@ def run_and_exit(run: Callable[[Sequence[str]], int]) -> NoReturn:
         os.environ.setdefault(variable, "1")
     sys.setswitchinterval(_SWITCH_SECONDS)
     gc.disable()  # imports leave no garbage, and searching for it takes a tenth of the start-up
+    bytes(_KEPT_BYTES)  # once glibc has freed so large a block, it reuses smaller ones' pages
     signal.signal(signal.SIGTERM, _terminate)
     _prepare_streams()
     code = run(sys.argv[1:])

@@ -44,10 +44,10 @@ class Analysis:
         """A weighted sample of the colours of all frames."""
         sample, seed, jobs = self.params.sample, self.params.seed, self.params.jobs
         if self.length == 1:
-            return sample_histogram(self.pixels, self.activity, sample, seed, jobs)
+            return sample_histogram(self.pixels, self.activity, sample, seed)
         share = min(max(10 * sample // self.length, _LEAST_SAMPLE_PER_FRAME), sample)
         histograms = (
-            sample_histogram(pixels, measure_activity(pixels, jobs), share, seed + number, jobs)
+            sample_histogram(pixels, measure_activity(pixels, jobs), share, seed + number)
             for number, pixels in enumerate(self.frames())
         )
         return reduce(lambda one, other: merge_histograms(one, other, 2 * sample), histograms)

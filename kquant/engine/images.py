@@ -9,6 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from kquant.engine._kernels import kernels
+
 Bytes = NDArray[np.uint8]
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
@@ -41,9 +43,13 @@ Raster: TypeAlias = IndexedImage | Bytes
 
 def to_rgba(image: Raster, window: Any = ...) -> Bytes:
     """Returns the pixels of an image, or only those in `window`, a slice of rows and columns."""
-    if isinstance(image, IndexedImage):
-        return unpack(pack(image.palette).take(image.indices[window]))
-    return np.asarray(image[window])
+    if not isinstance(image, IndexedImage):
+        return np.asarray(image[window])
+    indices, table = image.indices[window], np.zeros(256, np.uint32)
+    table[: len(image.palette)] = pack(image.palette)
+    colors = np.empty(indices.shape, np.uint32)
+    kernels.expand(indices.ravel(), table, colors.reshape(-1))
+    return unpack(colors)
 
 
 def pack(rgba: Bytes) -> Words:

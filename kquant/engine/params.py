@@ -1,7 +1,7 @@
 """Turns options into the numbers that the engine runs on. docs/method.md gives the reasons."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 from kquant.engine.color.spaces import OKLAB, RGB, ColorSpace
@@ -35,25 +35,27 @@ class HvsFilter(NamedTuple):
 
 
 class ErrorModel(NamedTuple):
-    """How visible an error is to the lossy deflate parse."""
+    """How visible an error is to the lossy deflate parse, and how much of it a bit is worth."""
 
     light: float  # the share of error in lightness that diffusion passes on
     chroma: float
-    across: float  # the share of that which goes to the right
-    texture_fade: float  # how fast diffusion fades in texture
+    light_across: float  # the share of that which goes along the row
+    chroma_across: float
+    light_left: float  # the share of the rest that goes down and to the left
+    chroma_left: float
     mixable: float  # the distance to the nearest entry, in RMS errors, at which it has halved
+    texture_fade: float  # how fast diffusion fades in texture
     speck: float  # the weight of the fourth power of an error in hue
-    streak: float  # the weight of the error's running means, along rows and down columns
     red_green: float  # against lightness
     yellow_blue: float
-    shadow: float  # how much more an error in alpha counts on grey
     neutral: float  # how much more a tint counts on grey
+    shadow: float  # how much more an error in alpha counts on grey
     masking: float  # how fast error in lightness hides in texture
-    hue_masking: float
     smooth: float  # how much more an error counts where there is no grain
-    edge: float  # the factor on errors at the edges of text and lines
-    exponent: float  # a bit's price goes with the RMS error to the power of 2 less this
-    flat_discount: float  # off that price in a drawing
+    grain: float  # the standard deviation, in levels, at which half of that is left
+    price: float  # of a bit, in squared RMS errors of a usual palette
+    exponent: float  # it goes with the palette's RMS error to the power of 2 less this
+    drawing_price: float  # the factor on it in a drawing
 
 
 class ColorWeighting(NamedTuple):
@@ -62,75 +64,117 @@ class ColorWeighting(NamedTuple):
     masking: float  # how fast the weight falls in texture
     smooth: float  # how much more it is where there is no grain
     soft: float  # and more again in a shadow
+    flat: float  # how much more it is in a flat area
+    line: float  # and on a line
     rarity: float  # how much more rare colours count
+    outlier: float  # the weight of the error's fourth power, against that of its square
+    scattered: float  # how much of that is left where a colour's pixels do not touch
+    on_line: float  # and where they form a line
     translucent: float = 1  # the factor on every colour that is not opaque
 
     def among(self, k: int) -> "ColorWeighting":
         """Adapts the factors to `k` entries. Very few cannot hide bands, and text needs them."""
         share = min(max(k / 8 - 1, 0), 1)
-        return self._replace(
-            smooth=share * self.smooth, soft=share * self.soft, translucent=min(k / 16, 1) ** 3
+        faded = {name: share * getattr(self, name) for name in ("smooth", "soft", "flat")}
+        return self._replace(**faded, translucent=min(k / 16, 1) ** 3)
+
+    def rivals(self) -> tuple["ColorWeighting", ...]:
+        """Returns weightings that favour plain areas, lines, and lines among fine detail."""
+        return (
+            self._replace(masking=2 * self.masking),
+            self._replace(line=4),
+            self._replace(line=4, masking=self.masking / 2, smooth=self.smooth / 4),
         )
 
 
-class MatchSearch(NamedTuple):
-    """How hard the lossy deflate parse looks for earlier bytes to copy."""
+class MatchHash(NamedTuple):
+    """What makes two places alike, when the parse looks for earlier pixels to copy."""
 
-    row_pairs: int
-    hashes: tuple[tuple[int, int], ...]  # each: classes of entries, and the pixels that it covers
-    give_up: int  # the bits by which a match may trail the best
-    greediness: int  # the favour shown to paths that are further on, in 64ths of the usual cost
+    cell: int  # it covers so many pixels,
+    cells: int  # so many times
+    step: float  # between two levels of their mean lightness, in the error that a bit is worth
 
 
-# Between 16 and 256 colours, the numbers are interpolated.
+# Between 16 and 256 colours, the numbers are interpolated. benchmarks/tuner.py fits the tables that
+# have public names.
 _HVS_FOR_FEW = HvsFilter(0.08, 0.05, 0.35, 0.5, 0.9, 2.2, 0.22, 0.19, 0.17, 0.85, 1.3)
 _HVS_FOR_MANY = HvsFilter(0.15, 0.07, 0.5, 0.16, 0.95, 2.8, 0.42, 0.51, 0.3, 0.5, 0.33)
-_MODEL_FOR_FEW = ErrorModel(
-    light=0.86,
-    chroma=0.4,
-    across=0.43,
-    texture_fade=0.1,
-    mixable=6,
-    speck=13,
-    streak=2.2,
-    red_green=0.26,
-    yellow_blue=0.35,
+MODEL_FOR_FEW = ErrorModel(
+    light=0.85,
+    chroma=0.77,
+    light_across=0.52,
+    chroma_across=0.69,
+    light_left=0.07,
+    chroma_left=0.39,
+    mixable=15.0,
+    texture_fade=0.04,
+    speck=10,
+    red_green=0.24,
+    yellow_blue=0.28,
+    neutral=0.25,
     shadow=0,
-    neutral=0.3,
-    masking=0.4,
-    hue_masking=0.25,
-    smooth=0.1,
-    edge=1.4,
-    exponent=0.8,
-    flat_discount=0.35,
+    masking=0.26,
+    smooth=1.9,
+    grain=2.3,
+    price=0.8,
+    exponent=0.7,
+    drawing_price=0.3,
 )
-_MODEL_FOR_MANY = ErrorModel(
-    light=0.62,
-    chroma=0.35,
-    across=0.43,
-    texture_fade=0.05,
-    mixable=10,
-    speck=0,
-    streak=1.8,
-    red_green=0.2,
-    yellow_blue=0.25,
-    shadow=2,
+MODEL_FOR_MANY = ErrorModel(
+    light=0.82,
+    chroma=0.67,
+    light_across=0.52,
+    chroma_across=0.6,
+    light_left=0.12,
+    chroma_left=0.25,
+    mixable=30,
+    texture_fade=0,
+    speck=55,
+    red_green=0.21,
+    yellow_blue=0.28,
     neutral=0.1,
-    masking=0.32,
-    hue_masking=0.08,
-    smooth=1.5,
-    edge=1.15,
-    exponent=0.9,
-    flat_discount=0.5,
+    shadow=2,
+    masking=0.06,
+    smooth=11,
+    grain=1.7,
+    price=1.21,
+    exponent=0.85,
+    drawing_price=0.48,
 )
-_WEIGHTING_FOR_FEW, _WEIGHTING_FOR_MANY = (
-    ColorWeighting(1.6, 2, 2, 0.2),
-    ColorWeighting(1.5, 1.25, 60, 0.25),
+WEIGHTING_FOR_FEW = ColorWeighting(
+    masking=1.6,
+    smooth=4.4,
+    soft=0,
+    flat=2.1,
+    line=0.27,
+    rarity=0.18,
+    outlier=0.39,
+    scattered=0.016,
+    on_line=0.16,
+)
+WEIGHTING_FOR_MANY = ColorWeighting(
+    masking=1.9,
+    smooth=4.3,
+    soft=58.0,
+    flat=0.84,
+    line=0.28,
+    rarity=0.35,
+    outlier=0.39,
+    scattered=0.0082,
+    on_line=1.2,
 )
 # Up to this many colours, entries differ so much that runs of one entry show as streaks.
 _MOST_COLORS_THAT_STREAK = 64
-# With fewer bits a pixel, the rows above hold nearly every pattern that a hash would find.
-_MOST_COLORS_UNHASHED = 16
+_MOST_COLORS_WITH_RIVALS = 32
+_PIXELS_FOR_ALL_PASSES, _LEAST_PASSES = 40_000, 0.1
+_HASHES = (
+    MatchHash(3, 2, 1.5),
+    MatchHash(2, 2, 2.4),
+    MatchHash(4, 2, 1.2),
+    MatchHash(2, 3, 2),
+    MatchHash(1, 4, 4),
+    MatchHash(6, 2, 1.5),
+)
 
 
 class _Effort(NamedTuple):
@@ -139,38 +183,51 @@ class _Effort(NamedTuple):
     sample: int
     spare_centers: tuple[float, float]
     iterations: tuple[int, int]
-    refits: tuple[int, int]
-    search: MatchSearch
-    parse_lambda: tuple[float, float]
-    sweeps: tuple[int, int]
-    sweep_lambda: tuple[float, float]
+    reweightings: tuple[int, int] = (0, 0)
+    rivals: int = 0
+    refits: tuple[int, int] = (0, 0)
+    hashes: tuple[int, int] = (0, 0)
+    parse_price: tuple[float, float] = (0, 0)  # as a multiple of the error model's
+    sweeps: tuple[int, int] = (0, 0)
+    sweep_price: tuple[float, float] = (0, 0)
 
 
-_QUICK_SEARCH, _USUAL_SEARCH = MatchSearch(1, (), 8, 12), MatchSearch(2, ((28, 4),), 20, -4)
-_THOROUGH_SEARCH = MatchSearch(4, ((28, 4), (14, 6), (56, 3)), 26, -12)
 _EFFORTS = {
     "fast": _Effort(
-        12_000, (0.5, 0), (8, 2), (0, 0), _QUICK_SEARCH, (0.55, 0.38), (0, 0), (0.25, 0.3)
+        sample=8_000,
+        spare_centers=(0.5, 0),
+        iterations=(8, 2),
+        reweightings=(1, 0),
+        parse_price=(0.9, 0.92),
+        sweep_price=(0.25, 0.3),
     ),
     "default": _Effort(
-        30_000, (1.5, 0.15), (24, 7), (8, 0), _USUAL_SEARCH, (0.75, 0.622), (4, 2), (0.5, 0.62)
+        sample=20_000,
+        spare_centers=(1.5, 0.1),
+        iterations=(16, 4),
+        reweightings=(4, 0),
+        rivals=2,
+        refits=(8, 0),
+        hashes=(1, 3),
+        parse_price=(1, 1),
+        sweeps=(4, 2),
+        sweep_price=(0.5, 0.62),
     ),
     "max": _Effort(
-        60_000,
-        (1, 0.25),
-        (30, 16),
-        (16, 0),
-        _THOROUGH_SEARCH,
-        (0.85, 0.815),
-        (32, 24),
-        (0.57, 0.78),
+        sample=60_000,
+        spare_centers=(1, 0.25),
+        iterations=(30, 16),
+        reweightings=(6, 2),
+        rivals=3,
+        refits=(16, 4),
+        hashes=(4, 6),
+        parse_price=(1.1, 1.2),
+        sweeps=(32, 24),
+        sweep_price=(0.57, 0.78),
     ),
 }
-# On so few pixels, further passes gain nothing, and with many colours nor does a bit price.
-ICON_PIXELS = 10_000
-_FOR_ICONS = _Effort(30_000, (0.5, 0), (6, 1), (0, 0), _QUICK_SEARCH, (0.4, 0.2), (1, 0), (0.5, 0))
 _TEXTBOOK_RESTARTS = 15  # with few colours, one start often ends 0.1 dB short
-_TEXTBOOK = _Effort(100_000, (1, 0.5), (100, 60), (0, 0), _QUICK_SEARCH, (0, 0), (0, 0), (0, 0))
+_TEXTBOOK = _Effort(sample=100_000, spare_centers=(1, 0.5), iterations=(100, 60))
 
 
 class EngineOptions(Protocol):
@@ -206,7 +263,6 @@ class EngineParams:
     dither_strength: float
     color_depth: ColorDepth | None
     is_textbook: bool  # plain k-means, for the least squared error in RGB
-    is_icon: bool
     bit_model: BitModel
     seed: int
     jobs: int | None
@@ -215,13 +271,15 @@ class EngineParams:
     spare_centers: float  # a share of k, fitted on top and merged away
     iterations: int
     restarts: int
+    reweightings: int  # further fits of a drawing, with more weight where the last one was far off
     weighting: ColorWeighting
+    rivals: tuple[ColorWeighting, ...]  # others to try on a drawing
 
     price: float  # of a bit, as a multiple of the usual
     rd_lambda: float  # the price of a bit, in squared error
     refits: int
     error_model: ErrorModel
-    search: MatchSearch
+    hashes: tuple[MatchHash, ...]
     hvs: HvsFilter
     sweeps: int
     lag: int  # bits are counted against the pixel this far back
@@ -231,34 +289,40 @@ class EngineParams:
         """Whether the format compresses by copying earlier bytes, as deflate does."""
         return self.bit_model in ("deflate", "webp")
 
+    def for_pixels(self, pixels: int) -> "EngineParams":
+        """Returns the parameters with fewer passes for an icon, where each is mostly overhead.
+
+        The passes fall gradually with the size, and no price changes, so file sizes have no step.
+        """
+        share = min(max(pixels / _PIXELS_FOR_ALL_PASSES, _LEAST_PASSES), 1)
+        return replace(
+            self,
+            spare_centers=share * self.spare_centers,
+            iterations=math.ceil(share**0.5 * self.iterations),
+            reweightings=round(share**0.5 * self.reweightings),
+            refits=round(share * self.refits),
+            hashes=self.hashes[: math.ceil(share * len(self.hashes))],
+        )
+
 
 def params_for(
-    options: EngineOptions,
-    k: int,
-    pixels: float = math.inf,
-    bit_model: BitModel = "deflate",
-    price: float = 1,
+    options: EngineOptions, k: int, bit_model: BitModel = "deflate", price: float = 1
 ) -> EngineParams:
-    """Returns the parameters for `k` colours, in an image of so many `pixels`.
+    """Returns the parameters for `k` colours.
 
     `bit_model` says how the output format packs indices, and `price` multiplies the usual price
     of a bit: the higher it is, the more error the dither accepts to save bytes.
     """
     is_textbook = options.space == "rgb" and options.dither == "none"
     effort = _TEXTBOOK if is_textbook else _EFFORTS[options.effort]
-    if effort is _EFFORTS["default"] and pixels <= ICON_PIXELS:
-        effort = _FOR_ICONS
     share = min(max(math.log2(k / 16) / 4, 0), 1)
 
     def between(few: float, many: float) -> float:
         return few + share * (many - few)
 
-    lambdas = {
-        "deflate": effort.parse_lambda,
-        "webp": effort.parse_lambda,
-        "lzw": effort.sweep_lambda,
-        "none": (0, 0),
-    }
+    model = ErrorModel(*map(between, MODEL_FOR_FEW, MODEL_FOR_MANY))
+    weighting = ColorWeighting(*map(between, WEIGHTING_FOR_FEW, WEIGHTING_FOR_MANY)).among(k)
+    prices = {"lzw": between(*effort.sweep_price), "none": 0}
     return EngineParams(
         k=k,
         space=RGB if options.space == "rgb" else OKLAB,
@@ -266,7 +330,6 @@ def params_for(
         dither_strength=options.dither_strength,
         color_depth=options.color_depth,
         is_textbook=is_textbook,
-        is_icon=effort is _FOR_ICONS,
         bit_model=bit_model,
         seed=options.seed,
         jobs=options.jobs,
@@ -274,13 +337,15 @@ def params_for(
         spare_centers=between(*effort.spare_centers),
         iterations=round(between(*effort.iterations)),
         restarts=options.restarts + (_TEXTBOOK_RESTARTS if is_textbook and k <= 64 else 0),
+        reweightings=round(between(*effort.reweightings)),
         hvs=HvsFilter(*map(between, _HVS_FOR_FEW, _HVS_FOR_MANY)).weakened(options.dither_strength),
         sweeps=round(between(*effort.sweeps)),
-        weighting=ColorWeighting(*map(between, _WEIGHTING_FOR_FEW, _WEIGHTING_FOR_MANY)).among(k),
+        weighting=weighting,
+        rivals=weighting.rivals()[: effort.rivals * (k <= _MOST_COLORS_WITH_RIVALS)],
         price=price,
-        rd_lambda=between(*lambdas[bit_model]) * price,
+        rd_lambda=prices.get(bit_model, model.price * between(*effort.parse_price)) * price,
         refits=round(between(*effort.refits)),
-        error_model=ErrorModel(*map(between, _MODEL_FOR_FEW, _MODEL_FOR_MANY)),
-        search=effort.search if k > _MOST_COLORS_UNHASHED else effort.search._replace(hashes=()),
+        error_model=model,
+        hashes=_HASHES[: round(between(*effort.hashes))],
         lag=2 if k <= _MOST_COLORS_THAT_STREAK else 1,
     )

@@ -10,6 +10,8 @@ from kquant.engine.color.exact import assign_exact, distinct, entry_order, first
 from kquant.engine.color.spaces import OKLAB, mixing_space
 from kquant.engine.images import NO_COLORS, Bytes, IndexedImage, pack
 from kquant.engine.metrics.distortion import entry_counts
+from kquant.engine.metrics.drawing import is_drawing
+from kquant.engine.metrics.ssimulacra2 import score
 from kquant.engine.palette.color_depth import fit_on_grid, snapped
 from kquant.engine.palette.fitting import (
     Palette,
@@ -51,11 +53,23 @@ def quantize_still(
     fit = fit_palette(analysis.histogram, pins, params)
     if params.color_depth:
         return _reordered(remap(analysis, _on_grid(analysis, fit.palette, params), params)), fit
-    has_few_colors = len(distinct(pins, analysis.some_colors)) < 2 * params.k
-    if params.is_icon and params.dither == "auto" and has_few_colors:
-        params = replace(params, dither="none")  # nearly every colour has an entry of its own
     image = remap(analysis, fit.palette._replace(is_movable=True), params)
     return _reordered(_fill_unused(image, analysis, pins, fit.palette.flat, params)), fit
+
+
+def quantize_by_best_score(
+    analysis: Analysis, pins: Bytes, params: EngineParams
+) -> tuple[IndexedImage, PaletteFit | None]:
+    """Runs `quantize_still`, and on a drawing its rival weightings too, and keeps the best result.
+
+    With few colours a drawing must give something up, such as a pale button or a thin line, and its
+    histogram does not tell which loss shows least.
+    """
+    if not (params.rivals and params.dither == "auto" and is_drawing(analysis.histogram.flatness)):
+        return quantize_still(analysis, pins, params)
+    rivals = [replace(params, weighting=each, reweightings=1) for each in params.rivals]
+    results = (quantize_still(analysis, pins, each) for each in (params, *rivals))
+    return max(results, key=lambda each: round(score(analysis.pixels, each[0], params.jobs), 1))
 
 
 def fit_common_palette(

@@ -7,7 +7,7 @@ from kquant.operations.pipeline.auto_size import below_source_size, in_best_size
 from kquant.operations.pipeline.edits import edited, with_format
 from kquant.operations.pipeline.policies import FittedPalette, PalettesByScene, policy_for
 from kquant.operations.pipeline.result import QuantizeResult
-from kquant.operations.pipeline.search import meet_target
+from kquant.operations.pipeline.search import meet_target, with_needed_colors
 from kquant.options import Options
 
 
@@ -23,5 +23,9 @@ def quantize(clip: Clip, options: Options) -> QuantizeResult:
     ):
         trial = meet_target(policy)
         return QuantizeResult(trial.encoding, options, redo, quality_estimate=trial.score)
-    knee = policy.k if options.k == "auto" and isinstance(policy, FittedPalette) else None
-    return below_source_size(clip, QuantizeResult(policy.encode(), options, redo, knee), quantize)
+    encoding, knee = None, None
+    if isinstance(policy, FittedPalette):
+        encoding = with_needed_colors(policy) if policy.may_drop_colors else None
+        knee = policy.k if options.k == "auto" else None
+    result = QuantizeResult(encoding or policy.encode(), options, redo, knee)
+    return below_source_size(clip, result, quantize)

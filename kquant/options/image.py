@@ -71,7 +71,7 @@ class Options:
     k: int | Literal["auto"] | None = engine_option(
         "-k N",
         f"Colours: 1 to {MAX_COLORS}, or auto to stop where more would gain little. "
-        f"Default {MAX_COLORS}, and {STATS.defaults['k']} for {STATS.name}.",
+        f"Default: as many as it needs, and {STATS.defaults['k']} for {STATS.name}.",
         read=read_k,
     )
     ks: tuple[int, ...] = engine_option(

@@ -19,8 +19,9 @@ from kquant.engine.dither.hvs_filter import NARROW, WIDE, blur_taps, whole_filte
 from kquant.engine.dither.nearest_entry import nearest_entries
 from kquant.engine.images import IndexedImage, pack
 from kquant.engine.metrics import distortion
-from kquant.engine.metrics.activity import measure_activity
+from kquant.engine.metrics.activity import importance_by_level, measure_activity
 from kquant.engine.palette.fitting import Palette
+from kquant.engine.palette.histogram import sample_histogram
 from kquant.engine.params import params_for
 from kquant.options import Options
 
@@ -91,14 +92,31 @@ def test_listing_and_assigning_colours(random):
     assert (marks == (indices == 99)).all()
 
 
-def test_counting_cells(random):
-    pixels, codes = colors(random, 500), random.integers(0, 9, (4, 256), dtype=np.uint32)
-    cells = codes[np.arange(4), pixels].sum(axis=1).astype(int)
-    counts, examples = np.zeros((2, 40), np.uint32)
-    kernels.cells(pixels, codes, counts, examples)
-    assert (counts == np.bincount(cells, minlength=40)).all()
-    last_seen = dict(zip(cells.tolist(), pack(pixels).tolist(), strict=True))
-    assert examples.tolist() == [last_seen.get(cell, 0) for cell in range(40)]
+def test_a_tally_of_every_run_is_the_exact_histogram():
+    random = np.random.default_rng(0)
+    colors = random.integers(0, 256, (40, 4), np.uint8) * (np.arange(40) > 0)[:, None]
+    picks = np.repeat(random.integers(0, 40, 900), random.choice([1, 1, 2, 3, 50], 900))[:6000]
+    pixels = colors.astype(np.uint8)[picks.reshape(60, 100)]
+    activity = (random.integers(1, 256, (60, 100)) * (np.arange(100) < 40)).astype(np.uint8)
+    histogram = sample_histogram(pixels, activity, 6000, 0)
+    assert histogram.transparent_count == np.count_nonzero(picks == 0)
+    assert len(histogram.colors) == 39
+    for color, count, _, flat, importance, _ in zip(*histogram[:-1], strict=True):
+        levels = activity[(pixels == color).all(axis=2)]
+        assert (count, flat) == (len(levels), np.count_nonzero(levels == 0))
+        assert importance == pytest.approx(importance_by_level()[levels].sum(), rel=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_sample_keeps_the_true_count_of_every_cell_and_of_lines(seed):
+    pixels = np.random.default_rng(seed).integers(0, 64, (200, 300, 4), np.uint8) | np.uint8(128)
+    pixels[17, 5], pixels[40:190, 9], pixels[195] = 255, 200, 220
+    histogram = sample_histogram(pixels, np.ones((200, 300), np.uint8), 2000, seed)
+    assert 2000 < len(histogram.colors) < 3000
+    assert histogram.counts.sum() == pytest.approx(60_000)
+    is_added = histogram.colors[:, 0] >= 200
+    assert histogram.counts[is_added].tolist() == pytest.approx([150, 300, 1])
+    assert histogram.line_counts[is_added].tolist() == pytest.approx([150, 300, 0], rel=0.05)
 
 
 def test_counting_and_renumbering_entries(random):

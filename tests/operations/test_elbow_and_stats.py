@@ -61,14 +61,14 @@ def test_the_image_is_that_of_quantize_and_the_bytes_are_real(photo):
 
 
 def test_a_large_image_gets_estimates_that_are_close_and_labelled(monkeypatch):
-    image = photo_like(900, 300)
+    image = photo_like(2700, 300)  # the estimate of a real image rests on 30 strips or more
     exact = kquant.elbow(image, [4, 32], effort="fast")
     monkeypatch.setattr(elbow, "_MOST_PIXELS_MEASURED", 100_000)
-    monkeypatch.setattr(elbow, "_STRIP_PIXELS", 90_000)
+    monkeypatch.setattr(elbow, "_STRIP_PIXELS", 290_000)
     estimated = kquant.elbow(image, [4, 32], effort="fast")
     assert estimated.report()["bytes_estimated"]
     for real, guess in zip(exact.curve, estimated.curve, strict=True):
-        assert guess.bytes == pytest.approx(real.bytes, rel=0.15)
+        assert guess.bytes == pytest.approx(real.bytes, rel=0.12)
 
 
 def test_stats_counts_exactly():

@@ -2,17 +2,22 @@
 
 import os
 import subprocess
+from itertools import pairwise
 
 import drawings
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
-from support import KQUANT, SAMPLES, photo_like, read
+from scipy.ndimage import gaussian_filter
+from support import KQUANT, SAMPLES, photo_like, read, soft_disc
 
 import kquant
 from benchmarks.stripes import smooth_pixels, stripes
-from kquant.engine.color.spaces import oklab
+from kquant.engine.color.spaces import OKLAB, oklab
 from kquant.engine.images import to_rgba
+from kquant.formats.decode import load
+from kquant.operations.pipeline.shared_palette import fit_shared_palette, sample_of
+from kquant.options import Options
 
 EFFORTS = pytest.mark.parametrize("effort", ["default", "max"])
 
@@ -157,3 +162,90 @@ def test_letters_keep_every_stroke_in_four_colours():
     source = np.asarray(page.convert("RGBA"))
     is_ink = (source[..., :3] == 0).all(axis=2)
     assert ((shown(source, 4)[..., :3] != 192).any(axis=2) == is_ink)[66:].all()
+
+
+@pytest.mark.parametrize("grid", [250, 245, 235])
+def test_a_faint_grid_keeps_its_colour_in_a_crowded_chart(grid):
+    chart, random = np.full((300, 400, 3), 255, np.uint8), np.random.default_rng(grid)
+    chart[::50], chart[:, ::50] = grid, grid
+    curves = Image.new("RGBA", (1200, 900))
+    for color in random.integers(0, 220, (9, 3)).tolist():
+        points = list(zip(range(0, 1201, 200), random.integers(0, 900, 7).tolist(), strict=True))
+        ImageDraw.Draw(curves).line(points, tuple(color), 7)
+    layers = Image.fromarray(chart).convert("RGBA"), curves.reduce(3)
+    source = np.asarray(Image.alpha_composite(*layers))
+    assert (shown(source, 16)[(source[..., :3] == grid).all(axis=2), :3] == grid).mean() > 0.98
+
+
+def test_a_thin_outline_beside_text_is_not_dotted():
+    form = Image.new("RGB", (900, 600), "white")
+    for number, top in enumerate(range(30, 570, 90)):
+        outline = 120 + 20 * number, 160, 230 - 25 * number
+        ImageDraw.Draw(form).rounded_rectangle((31, top + 1, 400, top + 61), 12, None, outline, 4)
+        ImageDraw.Draw(form).text((430, top), "Keep metadata", outline[::-1], font_size=50)
+    source = np.asarray(form.reduce(3))
+    result = shown(source, 12)[:, 30:120]
+    assert (result == result[:, :1]).all(axis=2).mean() > 0.995
+
+
+def test_a_small_gradient_has_no_more_worms_or_specks_than_error_diffusion_leaves():
+    y, x = np.mgrid[0:1:64j, 0:1:64j]
+    icon = soft_disc(np.uint8(np.dstack([250 - 170 * y, 60 + 120 * x * y, 90 + 150 * x])))
+    errors = {
+        name: OKLAB.encode(np.uint8(shown(icon, 16, dither=name))) - OKLAB.encode(read(icon)[0])
+        for name in ("auto", "floyd")
+    }
+    worms = {name: np.square(gaussian_filter(e, (1, 1, 0))).mean() for name, e in errors.items()}
+    specks = {name: np.percentile(np.square(e).sum(axis=2), 99) for name, e in errors.items()}
+    assert worms["auto"] < 1.2 * worms["floyd"]
+    assert specks["auto"] < specks["floyd"]
+
+
+def test_glows_on_black_have_no_specks():
+    y, x = np.mgrid[:160, :320]
+    glows = sum(
+        np.exp(-(np.hypot(x - 40 - 60 * number, y - 80)[..., None] ** 2) / 1200) * np.array(color)
+        for number, color in enumerate([(255, 0, 90), (0, 255, 255), (60, 0, 255), (255, 160, 0)])
+    )
+    source = read(np.uint8(glows.clip(0, 255)))[0]
+    worst = {
+        name: np.square(OKLAB.encode(np.uint8(result)) - OKLAB.encode(source)).sum(axis=2).max()
+        for name in ("auto", "none")
+        for result in [shown(source, 256, dither=name)]
+    }
+    assert worst["auto"] < 2**2 * worst["none"]
+
+
+@pytest.mark.parametrize("k", [None, 64, 256])
+def test_the_size_grows_without_a_step(k):
+    photo = Image.open(SAMPLES / "china.jpg").resize((200, 133))
+    widths = [*range(58, 200, 3), 100, 101]
+    sizes = {w: len(kquant.quantize(photo.crop((0, 0, w, 100)), k).data) for w in sorted(widths)}
+    steps = [sizes[b] / sizes[a] * a / b for a, b in pairwise(sizes)]
+    assert 0.9 < min(steps) <= max(steps) < 1.1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_small_distinct_colours_survive_in_a_palette_for_many_sprites(seed):
+    sprites = [soft_disc(photo_like(64, 64, 9 * seed + number) // 2) for number in range(8)]
+    details = [(255, 255, 255), (255, 230, 0)]
+    for sprite, color in zip(sprites, details, strict=False):
+        sprite[30:33, 30:33, :3] = color
+    samples = [sample_of(load(sprite), Options(k=16)) for sprite in sprites]
+    palette = np.array(fit_shared_palette(samples, Options(k=16)))
+    for color in details:
+        assert np.abs(palette - (*color, 255)).max(axis=1).min() < 20
+
+
+def test_panels_in_many_shades_of_white_leave_an_entry_for_black_text():
+    shades = np.uint8([255, 248, 241, 234, 227, 213, 206, 170]).repeat(40)
+    window = Image.fromarray(np.tile(shades, (120, 1))).convert("RGB")
+    drawings.write(window, (5, 20), [(0, 0, 0)], lines=4)
+    assert shown(np.asarray(window), 8)[..., :3].max(axis=2).min() < 70
+
+
+def test_two_flat_areas_that_look_alike_do_not_take_the_entry_of_a_third():
+    colors = np.uint8([(190, 140, 20), (194, 144, 20), (60, 110, 235), (30, 160, 160), (230, 0, 0)])
+    bands = colors[np.arange(200) // 40][None].repeat(100, axis=0)
+    bands[:, 80:] += np.random.default_rng(0).integers(0, 6, (100, 120, 3), np.uint8)
+    assert np.abs(shown(bands, 4)[..., :3] - bands).max() < 8

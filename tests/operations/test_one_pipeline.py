@@ -125,7 +125,7 @@ class JpegEncoder:
     def lossless(self):
         return None
 
-    def scale(self):
+    def scale(self, score):
         return Scale(lambda position: Setting(round(101 - 2**-position)), -6.6, 0, start=-4)
 
     def encode(self, setting):

@@ -1,4 +1,6 @@
 /* Histograms and exact look-ups over every pixel. */
+#pragma once
+
 #include "common.h"
 
 /* An open-addressed set of colours with a number each. A slot whose number is -1 is free. */
@@ -8,7 +10,12 @@ INLINE size_t find_slot(const uint32_t *keys, const int32_t *values, size_t slot
     return slot;
 }
 
-enum { SLOTS_A_COLOR = 4 };
+enum { SLOTS_A_COLOR = 4, LONG_RUN = 16 };
+
+INLINE int is_long_run(const uint32_t *pixels, size_t count) {
+    return count >= LONG_RUN && pixels[0] == pixels[LONG_RUN - 1] &&
+           !memcmp(pixels, pixels + 1, (LONG_RUN - 1) * sizeof *pixels);
+}
 
 static size_t distinct_scratch(size_t limit) { return SLOTS_A_COLOR * limit * 2 * sizeof(int32_t); }
 
@@ -38,28 +45,29 @@ static void assign_listed(const uint32_t *pixels, size_t count, const uint32_t *
         size_t slot = find_slot(keys, values, SLOTS, colors[i]);
         keys[slot] = colors[i], values[slot] = entries[i];
     }
-    for (size_t i = 0; i < count; i++) {
-        int32_t entry = values[find_slot(keys, values, SLOTS, pixels[i])];
+    for (size_t i = 0, step; i < count; i += step) {
+        const int32_t entry = values[find_slot(keys, values, SLOTS, pixels[i])];
+        step = is_long_run(pixels + i, count - i) ? LONG_RUN : 1;
         if (entry < 0) continue;
-        indices[i] = (uint8_t)entry;
-        if (marks) marks[i] = mark;
-    }
-}
-
-/* Counts pixels by cell, the sum of one code per channel, and keeps a colour of each cell. */
-static void count_cells(const uint8_t *rgba, size_t count, const uint32_t *codes,
-                        IN_OUT uint32_t *counts, OUT uint32_t *examples) {
-    for (const uint8_t *pixel = rgba; pixel < rgba + 4 * count; pixel += 4) {
-        uint32_t cell =
-            codes[pixel[0]] + codes[256 + pixel[1]] + codes[512 + pixel[2]] + codes[768 + pixel[3]];
-        counts[cell]++;
-        memcpy(examples + cell, pixel, 4);
+        if (step == 1) indices[i] = (uint8_t)entry;
+        else memset(indices + i, entry, LONG_RUN);
+        if (marks && step == 1) marks[i] = mark;
+        else if (marks) memset(marks + i, mark, LONG_RUN);
     }
 }
 
 /* Even and odd pixels count apart, in 256 each, so that a run does not wait on one counter. */
 static void count_entries(const uint8_t *indices, size_t count, IN_OUT uint32_t *counts) {
-    for (size_t i = 0; i < count; i++) counts[i % 2 * 256 + indices[i]]++;
+    size_t i = 0;
+    for (; i + LONG_RUN < count; i += LONG_RUN)
+        if (!memcmp(indices + i, indices + i + 1, LONG_RUN)) counts[indices[i]] += LONG_RUN;
+        else for (size_t j = 0; j < LONG_RUN; j++) counts[j % 2 * 256 + indices[i + j]]++;
+    for (; i < count; i++) counts[indices[i]]++;
+}
+
+static void look_up(const uint8_t *indices, size_t count, const uint32_t *palette,
+                    OUT uint32_t *restrict colors) {
+    for (size_t i = 0; i < count; i++) colors[i] = palette[indices[i]];
 }
 
 static void renumber_entries(IN_OUT uint8_t *indices, size_t count, const uint8_t *numbers) {

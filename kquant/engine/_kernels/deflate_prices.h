@@ -73,10 +73,21 @@ static void reprice(IN_OUT deflate_prices *prices, uint32_t memory, int prior,
         prices->distance_bits[distance_slot(d)] =
             MAX(BIT, any_distance - bits_of(distances[distance_code(d)])) + BIT * distance_extra(d);
 
-    const uint64_t kept = ((uint64_t)memory << 16) / (memory + prices->fresh * 2 / 3);
+    const uint64_t kept = ((uint64_t)memory << 16) / MAX(memory + prices->fresh * 2 / 3, 1);
     for (int i = 0; i < 256 + LENGTH_CODES; i++)
         prices->symbols[i] = prices->symbols[i] * kept >> 16;
     for (int i = 0; i < DISTANCE_CODES; i++)
         prices->distances[i] = prices->distances[i] * kept >> 16;
     prices->fresh = 0;
+}
+
+/* Makes a bit cost `unit`, which is at most BIT. */
+INLINE void rescale(IN_OUT deflate_prices *prices, int unit) {
+#define RESCALE(bits)                                                                              \
+    for (size_t i = 0; i < sizeof bits / sizeof *bits; i++)                                        \
+    bits[i] = (bits[i] * unit + BIT / 2) / BIT
+    RESCALE(prices->literal_bits);
+    RESCALE(prices->length_bits);
+    RESCALE(prices->distance_bits);
+#undef RESCALE
 }

@@ -4,7 +4,7 @@
 A const buffer is read. The others are marked OUT, or IN_OUT if their old content counts.
 """
 
-from libc.stdint cimport int16_t, int32_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int16_t, int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 cdef extern from "convert.h" nogil:
     ctypedef struct color_space:
@@ -29,11 +29,17 @@ cdef extern from "counting.h" nogil:
     size_t list_distinct(const uint32_t *, size_t, uint32_t *, uint32_t *, size_t)
     void assign_listed(const uint32_t *, size_t, const uint32_t *, const uint8_t *, size_t,
                        uint8_t *, uint8_t *, uint8_t)
-    void count_cells(const uint8_t *, size_t, const uint32_t *, uint32_t *, uint32_t *)
     void count_entries(const uint8_t *, size_t, uint32_t *)
+    void look_up(const uint8_t *, size_t, const uint32_t *, uint32_t *)
     void renumber_entries(uint8_t *, size_t, const uint8_t *)
     void count_pairs(const uint8_t *, size_t, size_t, size_t, uint32_t *)
     double squared_difference(const uint8_t *, const uint8_t *, size_t)
+
+cdef extern from "tally.h" nogil:
+    size_t count_runs(const uint32_t *, size_t)
+    size_t tally_scratch(size_t)
+    size_t tally_runs(const uint32_t *, const uint8_t *, size_t, size_t, size_t, uint64_t,
+                      const float *, uint32_t *, uint32_t *, double *, size_t, uint32_t *)
 
 cdef extern from "activity.h" nogil:
     size_t activity_scratch(Py_ssize_t)
@@ -109,6 +115,10 @@ cdef extern from "change.h" nogil:
 cdef extern from "lossy_deflate.h" nogil:
     ctypedef struct short_point:
         pass
+    ctypedef struct error_terms:
+        pass
+    ctypedef struct hash_rule:
+        pass
     ctypedef struct parse_rules:
         int k, per_byte
         const short_point *palette
@@ -116,21 +126,22 @@ cdef extern from "lossy_deflate.h" nogil:
         const uint8_t *candidates
         uint32_t alike
         const point *scale
-        const point *weights
-        const point *passed
-        const point *neutral
-        float neutral_reach, mixable, across, streak
-        int speck, carry_limit, row_pairs, hashes, give_up, greediness
-        const uint8_t *classes
-        const int32_t *spans
+        const error_terms *terms
+        const short_point *to_left
+        int grey_reach, speck, keeps_lines, bit, hashes
+        const hash_rule *hash_rules
     size_t parse_scratch(const parse_rules *, Py_ssize_t, Py_ssize_t)
     void parse_band(const frame *, const parse_rules *, Py_ssize_t, Py_ssize_t, char *,
                     uint16_t *)
 
 cdef extern from "ssimulacra2.h" nogil:
-    void to_linear(const uint8_t *, size_t, int, const float *, float *)
-    void halve_plane(const float *, Py_ssize_t, Py_ssize_t, float *)
-    void to_xyb(const float *, size_t, const float *, const float *, float *)
+    ctypedef struct scale_source:
+        const uint8_t *rgba
+        int backdrop
+        const float *light
+        const float *linear
+        Py_ssize_t height, width
+    void convert_scale(const scale_source *, const float *, const float *, int, float *, float *)
     size_t compare_scratch(Py_ssize_t)
     void compare_planes(const float *, const float *, Py_ssize_t, Py_ssize_t, const float *,
                         int, Py_ssize_t, float *, double *)
@@ -200,17 +211,36 @@ def assign(const uint32_t[::1] pixels, const uint32_t[::1] colors, const uint8_t
                       &indices[0], c_marks, mark)
 
 
-def cells(const uint8_t[:, ::1] rgba, const uint32_t[:, ::1] codes,
-          uint32_t[::1] counts,  # IN_OUT
-          uint32_t[::1] examples):  # OUT
+def runs(const uint32_t[::1] pixels):
+    cdef size_t count
     with nogil:
-        count_cells(&rgba[0, 0], rgba.shape[0], &codes[0, 0], &counts[0], &examples[0])
+        count = count_runs(&pixels[0], pixels.shape[0])
+    return count
+
+
+def tally(const uint32_t[:, ::1] pixels, const uint8_t[:, ::1] activity, size_t stride,
+          uint64_t seed, const float[:, ::1] by_level,
+          uint32_t[::1] colors,  # OUT
+          double[:, ::1] sums, uint32_t[::1] cells):  # IN_OUT
+    held = []
+    cdef size_t found, width = pixels.shape[1], room = colors.shape[0]
+    cdef uint32_t *scratch = <uint32_t *>zeros(tally_scratch(room), held)
+    with nogil:
+        found = tally_runs(&pixels[0, 0], &activity[0, 0], pixels.shape[0] * width, width, stride,
+                           seed, &by_level[0, 0], scratch, &colors[0], &sums[0, 0], room, &cells[0])
+    return found
 
 
 def entries(const uint8_t[::1] indices,
             uint32_t[:, ::1] counts):  # IN_OUT
     with nogil:
         count_entries(&indices[0], indices.shape[0], &counts[0, 0])
+
+
+def expand(const uint8_t[::1] indices, const uint32_t[::1] palette,
+           uint32_t[::1] colors):  # OUT
+    with nogil:
+        look_up(&indices[0], indices.shape[0], &palette[0], &colors[0])
 
 
 def renumber(uint8_t[::1] indices,  # IN_OUT
@@ -243,26 +273,19 @@ def activity(const uint8_t[:, :, ::1] rgba, Py_ssize_t top, Py_ssize_t bottom,
                          &levels[0, 0])
 
 
-def linear(const uint8_t[:, :, ::1] rgba, int backdrop, const float[::1] light,
-           float[:, :, ::1] planes):  # OUT
+def scale(source, int backdrop, const float[::1] light, const float[:, ::1] to_cones,
+          const float[:, ::1] to_axes,
+          float[:, :, ::1] planes, float[:, :, ::1] halves):  # OUT
+    held = []
+    cdef scale_source c_source = scale_source(NULL, backdrop, &light[0], NULL, planes.shape[1],
+                                              planes.shape[2])
+    if source.itemsize == 1:
+        c_source.rgba = octets(source, held)
+    else:
+        c_source.linear = floats(source, held)
     with nogil:
-        to_linear(&rgba[0, 0, 0], rgba.shape[0] * rgba.shape[1], backdrop, &light[0],
-                  &planes[0, 0, 0])
-
-
-def halve(const float[:, :, ::1] planes,
-          float[:, :, ::1] halves):  # OUT
-    cdef Py_ssize_t c
-    with nogil:
-        for c in range(planes.shape[0]):
-            halve_plane(&planes[c, 0, 0], planes.shape[1], planes.shape[2], &halves[c, 0, 0])
-
-
-def xyb(const float[:, :, ::1] planes, const float[:, ::1] to_cones, const float[:, ::1] to_axes,
-        float[:, :, ::1] axes):  # OUT
-    with nogil:
-        to_xyb(&planes[0, 0, 0], planes.shape[1] * planes.shape[2], &to_cones[0, 0],
-               &to_axes[0, 0], &axes[0, 0, 0])
+        convert_scale(&c_source, &to_cones[0, 0], &to_axes[0, 0], planes.shape[0],
+                      &planes[0, 0, 0], &halves[0, 0, 0])
 
 
 def compare(const float[:, ::1] first, const float[:, ::1] second, const float[::1] taps,
@@ -353,22 +376,20 @@ def lossy_deflate(image, rules, Py_ssize_t top, Py_ssize_t bottom,
     held = []
     cdef frame c_image = as_frame(image, indices, held)
     cdef const int16_t[:, ::1] palette = rules.palette
-    cdef const int32_t[::1] spans = rules.spans
+    cdef const int16_t[:, :, ::1] terms = rules.terms
+    cdef const int16_t[:, ::1] to_left = rules.to_left
+    cdef const int32_t[:, ::1] hashes = rules.hashes
     cdef parse_rules how
     how.k, how.per_byte, how.alike = len(rules.candidates), rules.per_byte, rules.alike
     how.palette = <const short_point *>&palette[0, 0]
     how.palette_by_axis = floats(rules.by_axis, held)
     how.candidates = octets(rules.candidates, held)
     how.scale = <point *>floats(rules.scale, held)
-    how.weights = <point *>floats(rules.weights, held)
-    how.passed = <point *>floats(rules.passed, held)
-    how.neutral = <point *>floats(rules.neutral, held)
-    how.neutral_reach, how.across, how.streak = rules.neutral_reach, rules.across, rules.streak
-    how.carry_limit, how.row_pairs, how.hashes = rules.carry_limit, rules.row_pairs, len(spans)
-    how.mixable, how.speck = rules.mixable, rules.speck
-    how.give_up, how.greediness = rules.give_up, rules.greediness
-    how.classes = octets(rules.classes, held) if how.hashes else NULL
-    how.spans = &spans[0]
+    how.terms = <const error_terms *>&terms[0, 0, 0]
+    how.to_left = <const short_point *>&to_left[0, 0]
+    how.grey_reach, how.speck = rules.grey_reach, rules.speck
+    how.keeps_lines, how.bit = rules.keeps_lines, rules.bit
+    how.hashes, how.hash_rules = len(hashes), <const hash_rule *>&hashes[0, 0]
     cdef char *scratch = <char *>zeros(parse_scratch(&how, c_image.width, bottom - top), held)
     with nogil:
         parse_band(&c_image, &how, top, bottom, scratch, &distances[0, 0])

@@ -26,29 +26,34 @@ DEFINE_LANEWISE(greater, lanes, MAX(x[i], y[i]))
 DEFINE_LANEWISE(ulesser, ulanes, MIN(x[i], y[i]))
 DEFINE_LANEWISE(high_product, lanes, (int16_t)(x[i] * y[i] >> 16))
 DEFINE_LANEWISE(is_at_most, ulanes, x[i] <= y[i] ? 0xffff : 0)
-DEFINE_LANEWISE(exceeds, lanes,
-                (int16_t)(x[i] < 0 ? -x[i] : x[i]) > y[i] ? -1 : 0) /* in magnitude */
+DEFINE_LANEWISE(is_less, lanes, x[i] < y[i] ? -1 : 0)
 DEFINE_LANEWISE(differs, ulanes, x[i] != y[i] ? 0xffff : 0)
 
 INLINE lanes all(int value) { LANEWISE(lanes, (int16_t)value); }
 INLINE ulanes uall(int value) { return (ulanes)all(value); }
-INLINE lanes choose(ulanes mask, lanes a, lanes b) { return b ^ ((lanes)mask & (a ^ b)); }
+INLINE int lane_at(const void *vector, size_t lane) { return ((const int16_t *)vector)[lane]; }
+
+/* Byte by byte, this is one instruction. */
+INLINE lanes choose(ulanes mask, lanes a, lanes b) {
+    int8_t which[2 * LANES], x[2 * LANES], y[2 * LANES], each[2 * LANES];
+    *(ulanes *)which = mask, *(lanes *)x = a, *(lanes *)y = b;
+    VECTOR_LOOP for (int i = 0; i < 2 * LANES; i++) each[i] = which[i] < 0 ? x[i] : y[i];
+    return *(lanes *)each;
+}
 
 /* These wrap, which C leaves undefined for signed numbers. */
 INLINE lanes plus(lanes a, lanes b) { return (lanes)((ulanes)a + (ulanes)b); }
 INLINE lanes minus(lanes a, lanes b) { return (lanes)((ulanes)a - (ulanes)b); }
 INLINE lanes times(lanes a, lanes b) { return (lanes)((ulanes)a * (ulanes)b); }
 
-INLINE int least(ulanes values) {
-    uint16_t each[LANES], lowest = UINT16_MAX;
-    *(ulanes *)each = values;
-    VECTOR_LOOP for (int i = 0; i < LANES; i++) lowest = MIN(lowest, each[i]);
-    return lowest;
-}
-
-/* The last lane that holds `value`. */
-INLINE int lane_of(ulanes values, int value) {
-    return LANES - 1 - least(differs(values, uall(value)) | (LANES - 1 - LANE_NUMBERS));
+/* Of the lanes with the least value, the least label. */
+INLINE unsigned label_of_least(ulanes values, ulanes labels) {
+    uint16_t high[LANES], low[LANES];
+    uint32_t lowest = UINT32_MAX;
+    *(ulanes *)high = values, *(ulanes *)low = labels;
+    VECTOR_LOOP for (int i = 0; i < LANES; i++)
+        lowest = MIN(lowest, (uint32_t)high[i] << 16 | low[i]);
+    return (uint16_t)lowest;
 }
 
 #if defined(__clang__)
@@ -64,11 +69,15 @@ INLINE lanes joined(const int16_t *first, const int16_t *second) {
     return (lanes)(halves){*(const half *)first, *(const half *)second};
 }
 
-/* Eight numbers from each of 16 places before `origin`, as eight vectors with a lane a place. */
-INLINE void gather(const int16_t *origin, const uint16_t *distances, OUT lanes *steps) {
+/* Two points from each of 16 places, as [point][axis] vectors with a lane a place. The places are
+   `offsets` times `unit` points from `origin`. */
+INLINE void gather(const void *origin, const lanes *offsets, ptrdiff_t unit, OUT lanes *columns,
+                   int axes) {
+    const int16_t *numbers = origin;
     lanes rows[8], mixed[8];
     UNROLLED for (int i = 0; i < 8; i++)
-        rows[i] = joined(origin - distances[i], origin - distances[i + 8]);
+        rows[i] = joined(numbers + 4 * unit * lane_at(offsets, i),
+                         numbers + 4 * unit * lane_at(offsets, i + 8));
     UNROLLED for (int round = 0; round < 3; round++) {
         UNROLLED for (int i = 0; i < 4; i++) {
             mixed[2 * i] = SHUFFLE(rows[i], rows[i + 4],
@@ -78,5 +87,6 @@ INLINE void gather(const int16_t *origin, const uint16_t *distances, OUT lanes *
         }
         UNROLLED for (int i = 0; i < 8; i++) rows[i] = mixed[i];
     }
-    UNROLLED for (int i = 0; i < 8; i++) steps[i] = rows[i];
+    UNROLLED for (int i = 0; i < 8; i++)
+        if (i % 4 < axes) columns[i] = rows[i];
 }

@@ -5,14 +5,29 @@
 #include "guess.h"
 #include "lanes.h"
 
-enum { MOST_ROW_PAIRS = 5, MOST_SPAN = 32, HASH_BITS = 12, MARGIN = 64 };
-
+enum { MOST_HASHES = 6, MOST_SPAN = 32, HASH_BITS = 12, MARGIN = 64 };
 /* Errors are scaled so that error² >> 16 is a cost. No pixel may be further off than this, at
-   which 16 bits still hold every sum. It costs 68 bits, so the limit only rules out specks. */
+   which 16 bits still hold every sum. It costs 68 bits or more, so it only rules out specks. */
 enum { LARGEST_ERROR = 12000 };
+enum { FAR_PRICES = 6 };
+enum { ACTIVITY_STEP = 8, ACTIVITIES = 256 / ACTIVITY_STEP, GAPS = 16 };
 
 typedef int16_t short_point __attribute__((vector_size(8), aligned(2), may_alias));
 typedef int32_t long_point __attribute__((vector_size(16), aligned(4), may_alias));
+
+/* How the error of one kind of pixel counts, by axis. Shares are in 65536ths. */
+typedef struct {
+    short_point weight;
+    short_point limit;       /* the miss whose weighted error is LARGEST_ERROR */
+    short_point right, down; /* the shares that diffusion passes on */
+} error_terms;
+
+/* What makes two places alike, for one group of matches. */
+typedef struct {
+    int32_t cell, cells;   /* it covers so many cells of so many pixels */
+    int32_t light, chroma; /* the factors, in 65536ths, that give the mean's level on each axis */
+    int32_t slight, steep; /* the thresholds for a step in lightness between two cells */
+} hash_rule;
 
 typedef struct {
     int k, per_byte;
@@ -21,60 +36,41 @@ typedef struct {
     const uint8_t *candidates; /* [entry][lane]: the literals tried where that entry is nearest */
     uint32_t alike;
     const point *scale;
-    const point *weights; /* [lock][activity]: the factor on each axis of an error */
-    const point *passed;  /* [lock][activity]: the share of each axis that diffusion passes on */
-    const point *neutral; /* the further factor, less 1, on the errors of a grey pixel */
-    float neutral_reach;  /* the squared chroma at which half of that is left */
-    float mixable;   /* the squared distance to its nearest entry that halves a pixel's dither */
-    float across;    /* the share of diffusion that goes to the right */
-    float streak;    /* the weight of the error's running means */
-    int speck;       /* the weight of the fourth power of an error in hue */
-    int carry_limit; /* the most error that a pixel passes on */
-    int row_pairs, hashes;
-    int give_up;    /* a match ends once it trails the best by this cost */
-    int greediness; /* the favour shown to nodes further ahead, in 64ths of the usual cost */
-    const uint8_t *classes; /* [hash][entry]: entries that are alike, for finding matches */
-    const int32_t *spans;   /* [hash]: the pixels that it covers */
+    const error_terms *terms;   /* [is grey][gap to the nearest entry][activity] */
+    int grey_reach;             /* a colour whose squared chroma is less than this is grey */
+    const short_point *to_left; /* the share of the error passed down that also goes left */
+    int speck;                  /* the weight of the fourth power of an error in hue */
+    int keeps_lines;            /* thin straight lines are not dithered */
+    int bit;                    /* the cost of a bit, at most BIT */
+    int hashes;
+    const hash_rule *hash_rules;
 } parse_rules;
-
-/* Some of the rules, in every lane. */
-typedef struct {
-    lanes speck, largest_tint;
-    int has_speck;
-} error_terms;
 
 /* What one pixel asks of its entry. */
 typedef struct {
-    short_point color, weight, limit, to_right;
-    short_point inflow; /* from diffusion in the row above */
-    short_point column; /* the running mean of the errors above it */
-    int16_t streak;     /* the share of its error that enters the running means */
+    short_point upper, range; /* an entry is in reach from `upper` down by `range` */
+    short_point weight;
+    short_point exact; /* the weighted miss from `upper` of the colour itself */
+    short_point bias;  /* the error from above, less that */
+    short_point right, down;
 } target;
 
-/* Sixteen ways to code the bytes from one node to another, and the error that each leaves. */
+/* The last token of the cheapest way to code a row up to one byte. */
 typedef struct {
-    ulanes cost, choice; /* a match's distance, or a literal */
-    lanes carry[4], drift[4];
-    ptrdiff_t length;
-} __attribute__((aligned(32))) paths;
-
-/* The cheapest known way to code a row up to one byte. Which of its 16 paths that is, is only
-   worked out if the search goes on from it. Till then it is a swap, which no branch has to predict.
- */
-typedef struct {
-    int32_t cost; /* less the usual cost up to here */
-    uint16_t length, choice;
-    paths *ways;
+    int16_t length, choice; /* a literal, or minus the distance of a match */
 } node;
+
+/* The literals that are tried where one entry is the nearest. */
+typedef struct {
+    lanes entries, colors[4];
+    ulanes bits;
+} literal_table;
 
 typedef struct {
     parse_rules rules;
     deflate_prices prices;
-    error_terms terms;
-    ulanes literal_bits[256], literal_choices[256], near[MOST_ROW_PAIRS], near_bits[MOST_ROW_PAIRS];
-    lanes literal_colors[256][4];
-    paths pool[LONGEST + 3], *spare, *idle[LONGEST + 3];
-    int idle_count;
+    literal_table literals[256] __attribute__((aligned(32)));
+    ulanes far_bits[FAR_PRICES]; /* the price of a hashed match, and its rise at each `far_limit` */
     uint8_t is_possible[256];
     guess_cache known;
 
@@ -82,29 +78,28 @@ typedef struct {
     ptrdiff_t start;         /* of this row, in the stream of the band */
     ptrdiff_t pitch, origin; /* the window's size, and where this row starts in it */
     uint8_t *bytes;
-    int16_t *planes; /* [pixel in the byte][axis][pitch]: the colours of the window's bytes */
-    ulanes *buckets; /* [hash][key]: the latest places with that key, modulo 2^16 */
-    uint16_t *keys;  /* [hash][byte] */
+    short_point *shown; /* the colours of the pixels in those bytes */
+    int16_t *above;     /* [pixel in the byte][axis][byte]: those of the row above */
+    uint16_t *buckets;  /* [hash][key][lane]: the latest places with that key, modulo 2^16 */
+    uint8_t *fills;     /* [hash][key]: counts the places that a bucket has been given */
+    uint16_t *keys;     /* [hash][byte] */
+    int32_t *sums;      /* [axis][pixel]: of the colours of the pixels before it */
+    ptrdiff_t padded;   /* pixels a row, with room for a hash to look past the end */
     target *targets;
     node *nodes;
-    uint32_t
-        *usual; /* the usual cost up to each byte, from the rows above; only differences count */
-    int32_t *trail;
-    uint8_t *guesses, *classes;
+    int32_t *trail; /* room for a path's nodes, and for the keys as they are mixed */
+    uint8_t *guesses;
     point *colors;
-    short_point *below;
-    int32_t *spent, *smoothed;
-    uint16_t *distances; /* of this row, for the caller */
-    ptrdiff_t written;   /* the node whose path the row's bytes hold */
-    ptrdiff_t far;       /* the last node that holds paths from the pool */
-    int row_pairs, hash_bits;
+    short_point *inflow, *shed; /* the error that comes from above, and that goes down */
+    ptrdiff_t written;          /* the node whose path the row's bytes hold */
+    int hash_bits;
 } parse_state;
 
 /* Lays the buffers out behind the state, and returns the bytes of all. `s` may be NULL. */
 static size_t lay_out(parse_state *s, const parse_rules *rules, ptrdiff_t pixels, ptrdiff_t rows) {
     const ptrdiff_t width = (pixels + rules->per_byte - 1) / rules->per_byte, stride = width + 1;
-    const ptrdiff_t padded = width * rules->per_byte + MOST_SPAN;
-    const ptrdiff_t pitch = MIN(rows * stride, 2 * WINDOW + stride) + 3 * MARGIN + LONGEST;
+    const ptrdiff_t padded = width * rules->per_byte + MOST_SPAN + 2;
+    const ptrdiff_t pitch = MIN(rows * stride, 2 * WINDOW + stride) + 3 * MARGIN;
     const int hash_bits = MIN(floor_log2((uint32_t)MIN(rows * stride, WINDOW)), HASH_BITS);
     size_t size = sizeof(parse_state);
 #define PLACE(field, count)                                                                        \
@@ -112,25 +107,29 @@ static size_t lay_out(parse_state *s, const parse_rules *rules, ptrdiff_t pixels
     if (s) s->field = (void *)((char *)s + size);                                                  \
     size += (count) * sizeof(*s->field)
     PLACE(bytes, pitch);
-    PLACE(planes, 4 * rules->per_byte * pitch);
-    PLACE(buckets, (size_t)rules->hashes << hash_bits);
+    PLACE(shown, rules->per_byte * pitch);
+    PLACE(above, 4 * rules->per_byte * (stride + LANES));
+    PLACE(buckets, (size_t)rules->hashes * LANES << hash_bits);
+    PLACE(fills, (size_t)rules->hashes << hash_bits);
     PLACE(keys, rules->hashes * width);
+    PLACE(sums, 4 * padded);
     PLACE(targets, padded);
     PLACE(nodes, stride);
-    PLACE(usual, stride);
     PLACE(trail, stride);
     PLACE(guesses, padded);
-    PLACE(classes, padded);
     PLACE(colors, padded);
-    PLACE(below, padded);
-    PLACE(spent, stride);
-    PLACE(smoothed, stride);
+    PLACE(inflow, padded);
+    PLACE(shed, padded);
 #undef PLACE
-    if (s) s->width = width, s->stride = stride, s->pitch = pitch, s->hash_bits = hash_bits;
+    if (s) s->width = width, s->stride = stride, s->padded = padded;
+    if (s) s->pitch = pitch, s->hash_bits = hash_bits;
     return size;
 }
 
-INLINE int distance_of(const node *token) { return token->length > 1 ? token->choice : 0; }
+INLINE int distance_of(const node *token) { return MAX(-token->choice, 0); }
+
+/* Hashed matches are priced in a few steps of distance, which takes no look-up. */
+INLINE int far_limit(int step) { return step ? 1024 << step : 256; }
 
 #define EACH_AXIS(axes) UNROLLED for (int a = 0; a < (axes); a++)
 
@@ -139,21 +138,14 @@ INLINE int entry_in(int byte, int pixel, int per_byte) {
     return byte >> (8 - depth * (pixel + 1)) & ((1 << depth) - 1);
 }
 
-/* At the start of this row. */
-INLINE int16_t *plane_of(const parse_state *s, int pixel, int axis) {
-    return s->planes + (4 * pixel + axis) * s->pitch + s->origin;
-}
-
-INLINE void put_byte(IN_OUT parse_state *s, ptrdiff_t x, int byte, int per_byte, int axes) {
-    for (int p = 0; p < per_byte; p++) {
-        const short_point color = s->rules.palette[entry_in(byte, p, per_byte)];
-        EACH_AXIS(axes) plane_of(s, p, a)[x] = color[a];
-    }
+INLINE void put_byte(IN_OUT parse_state *s, ptrdiff_t x, int byte, int per_byte) {
+    short_point *shown = s->shown + (s->origin + x) * per_byte;
+    for (int p = 0; p < per_byte; p++) shown[p] = s->rules.palette[entry_in(byte, p, per_byte)];
     s->bytes[s->origin + x] = (uint8_t)byte;
 }
 
 /* Makes the row's bytes those of the path to node `end`, from where it parts with the last one. */
-INLINE void write_path(IN_OUT parse_state *s, ptrdiff_t end, int per_byte, int axes) {
+INLINE void write_path(IN_OUT parse_state *s, ptrdiff_t end, int per_byte) {
     const node *nodes = s->nodes;
     ptrdiff_t x = end, old = s->written, after_fork = old, count = 0;
     while (x != old) {
@@ -164,26 +156,22 @@ INLINE void write_path(IN_OUT parse_state *s, ptrdiff_t end, int per_byte, int a
     const int distance = count ? distance_of(nodes + s->trail[count - 1]) : 0;
     if (distance && distance_of(nodes + after_fork) == distance)
         x = MIN(after_fork, s->trail[count - 1]);
+    uint8_t *bytes = s->bytes + s->origin;
     while (count--) {
-        const node token = nodes[s->trail[count]];
-        for (const ptrdiff_t stop = s->trail[count]; x < stop; x++) {
-            const int byte =
-                token.length > 1 ? s->bytes[s->origin + x - token.choice] : token.choice;
-            put_byte(s, x, byte, per_byte, axes);
-        }
+        const ptrdiff_t stop = s->trail[count], choice = nodes[stop].choice;
+        if (choice >= 0) put_byte(s, x++, choice, per_byte);
+        for (; x < stop; x++) put_byte(s, x, bytes[x + choice], per_byte);
     }
     s->written = end;
 }
 
-INLINE void next_row(IN_OUT parse_state *s, int per_byte, int axes) {
+INLINE void next_row(IN_OUT parse_state *s, int per_byte) {
     s->start += s->stride, s->origin += s->stride;
     if (s->origin + s->stride + MARGIN > s->pitch && s->origin > WINDOW + MARGIN) {
         const ptrdiff_t kept = WINDOW + MARGIN, from = s->origin - kept;
         memmove(s->bytes, s->bytes + from, kept);
-        for (int16_t *plane = s->planes; plane < s->planes + 4 * per_byte * s->pitch;
-             plane += s->pitch)
-            memmove(plane, plane + from, kept * sizeof *plane);
+        memmove(s->shown, s->shown + from * per_byte, kept * per_byte * sizeof *s->shown);
         s->origin = kept;
     }
-    put_byte(s, -1, 0, per_byte, axes); /* the row's filter type */
+    put_byte(s, -1, 0, per_byte); /* the row's filter type */
 }

@@ -5,48 +5,89 @@
 
 enum { BLUR_RADIUS = 5, BLUR_ROWS = 2 * BLUR_RADIUS + 1, MOMENTS = 4, TERMS = 6 };
 
-/* RGBA over a grey `backdrop`, to three planes of linear light. `light` has 255 steps a level. */
-static void to_linear(const uint8_t *rgba, size_t count, int backdrop, const float *light,
-                      OUT float *planes) {
-    for (size_t i = 0; i < count; i++, rgba += 4)
-        for (int c = 0; c < 3; c++)
-            planes[c * count + i] = light[rgba[c] * rgba[3] + backdrop * (255 - rgba[3])];
+/* One scale of an image: RGBA over a grey, or else three planes of linear light. */
+typedef struct {
+    const uint8_t *rgba;
+    int backdrop;
+    const float *light; /* 255 steps a level */
+    const float *linear;
+    ptrdiff_t height, width;
+} scale_source;
+
+enum { BLOCK = 64 };
+
+/* Repeats the first value. */
+INLINE void fill(IN_OUT float *values, ptrdiff_t size) {
+    const float first = values[0];
+    for (ptrdiff_t i = 0; i < size; i++) values[i] = first;
 }
 
-/* Means of 2×2 pixels. An odd last row or column stands for two. */
-DISPATCHED void halve_plane(const float *plane, ptrdiff_t height, ptrdiff_t width,
-                            OUT float *restrict half) {
-    for (ptrdiff_t y = 0; y < height; y += 2, half += (width + 1) / 2) {
-        const float *upper = plane + y * width, *lower = plane + MIN(y + 1, height - 1) * width;
-        for (ptrdiff_t x = 0; x < width / 2; x++)
-            half[x] = ((upper[2 * x] + upper[2 * x + 1]) + (lower[2 * x] + lower[2 * x + 1])) / 4;
-        if (width % 2) half[width / 2] = (upper[width - 1] + lower[width - 1]) / 2;
-    }
-}
-
-/* `to_cones` and `to_axes` each have three rows, of three factors and an offset. */
-DISPATCHED void to_xyb(const float *linear, size_t count, const float *to_cones,
-                       const float *to_axes, OUT float *restrict xyb) {
-    enum { BLOCK = 256 };
-    float cones[3][BLOCK];
-    for (size_t start = 0; start < count; start += BLOCK) {
-        const size_t size = MIN(count - start, (size_t)BLOCK);
-        const float *red = linear + start, *green = red + count, *blue = green + count;
+/* Returns how many of the `size` pixels differ: all, or only the first. */
+INLINE ptrdiff_t load_linear(const scale_source *source, ptrdiff_t at, ptrdiff_t size,
+                             OUT float (*restrict rgb)[BLOCK + 1]) {
+    int is_even = 1;
+    if (source->rgba) {
+        const uint8_t *rgba = source->rgba + 4 * at;
+        const float *light = source->light;
+        const int backdrop = source->backdrop;
+        is_even = !memcmp(rgba, rgba + 4, 4 * (size - 1));
+        for (ptrdiff_t i = 0; i < (is_even ? 1 : size); i++, rgba += 4) {
+            const int alpha = rgba[3], behind = backdrop * (255 - alpha);
+            for (int c = 0; c < 3; c++) rgb[c][i] = light[rgba[c] * alpha + behind];
+        }
+    } else
         for (int c = 0; c < 3; c++) {
-            const float *m = to_cones + 4 * c;
-            for (size_t i = 0; i < size; i++) {
-                const float cone = m[0] * red[i] + m[1] * green[i] + m[2] * blue[i] + m[3];
-                const float root = cube_root(cone); /* a further step, as errors here are tiny */
-                cones[c][i] = (2 * root + cone / (root * root)) * (1.0f / 3);
+            const float *plane = source->linear + c * source->height * source->width + at;
+            is_even = is_even && !memcmp(plane, plane + 1, (size - 1) * sizeof *plane);
+            for (ptrdiff_t i = 0; i < size; i++) rgb[c][i] = plane[i];
+        }
+    for (int c = 0; c < 3; c++) {
+        if (is_even) fill(rgb[c], BLOCK);
+        rgb[c][size] = rgb[c][size - 1];
+    }
+    return is_even ? 1 : size;
+}
+
+/* Writes the first `axes` planes of Y, X and B, and the next scale: the means of 2×2 pixels of
+   linear light, where an odd last row or column stands for two. `to_cones` and `to_axes` each
+   have three rows, of three factors and an offset. Only B needs the third cone. */
+DISPATCHED void convert_scale(const scale_source *source, const float *to_cones,
+                              const float *to_axes, int axes, OUT float *restrict planes,
+                              OUT float *restrict halves) {
+    const ptrdiff_t height = source->height, width = source->width, half_width = (width + 1) / 2;
+    float rgb[2][3][BLOCK + 1], cones[3][BLOCK] = {0};
+    for (ptrdiff_t y = 0; y < height; y += 2)
+        for (ptrdiff_t x = 0; x < width; x += BLOCK) {
+            const ptrdiff_t size = MIN(width - x, BLOCK);
+            for (int row = 0; row < 2; row++) {
+                const ptrdiff_t at = MIN(y + row, height - 1) * width + x;
+                const ptrdiff_t varied = load_linear(source, at, size, rgb[row]);
+                for (int c = 0; c < MAX(axes, 2); c++) {
+                    const float *m = to_cones + 4 * c, *red = rgb[row][0], *green = rgb[row][1];
+                    for (ptrdiff_t i = 0; i < varied; i++) {
+                        const float cone =
+                            m[0] * red[i] + m[1] * green[i] + m[2] * rgb[row][2][i] + m[3];
+                        const float root = cube_root(cone); /* one more step, as errors are tiny */
+                        cones[c][i] = (2 * root + cone / (root * root)) * (1.0f / 3);
+                    }
+                }
+                for (int c = 0; c < axes; c++) {
+                    const float *m = to_axes + 4 * c;
+                    float *plane = planes + c * height * width + at;
+                    for (ptrdiff_t i = 0; i < varied; i++)
+                        plane[i] =
+                            m[0] * cones[0][i] + m[1] * cones[1][i] + m[2] * cones[2][i] + m[3];
+                    if (varied < size) fill(plane, size);
+                }
+            }
+            for (int c = 0; c < 3; c++) {
+                const float *upper = rgb[0][c], *lower = rgb[1][c];
+                float *half = halves + (c * ((height + 1) / 2) + y / 2) * half_width + x / 2;
+                for (ptrdiff_t i = 0; i < (size + 1) / 2; i++)
+                    half[i] =
+                        ((upper[2 * i] + upper[2 * i + 1]) + (lower[2 * i] + lower[2 * i + 1])) / 4;
             }
         }
-        for (int c = 0; c < 3; c++) {
-            const float *m = to_axes + 4 * c;
-            for (size_t i = 0; i < size; i++)
-                xyb[c * count + start + i] =
-                    m[0] * cones[0][i] + m[1] * cones[1][i] + m[2] * cones[2][i] + m[3];
-        }
-    }
 }
 
 static size_t compare_scratch(ptrdiff_t width) {
@@ -83,7 +124,7 @@ DISPATCHED void compare_planes(const float *first, const float *second, ptrdiff_
     for (ptrdiff_t ahead = 0; ahead < height + BLUR_RADIUS; ahead++) {
         /* Moments of the sum and the difference: those of each image would cancel in floats. */
         if (ahead < height) {
-    INDEPENDENT for (ptrdiff_t x = 0; x < width; x++) {
+            INDEPENDENT for (ptrdiff_t x = 0; x < width; x++) {
                 const float one = first[ahead * width + x], two = second[ahead * width + x];
                 raw[x] = one + two, raw[pitch + x] = one - two;
                 raw[2 * pitch + x] = (one + two) * (one + two);

@@ -58,7 +58,7 @@ class ScenePalettes:
         exact = self.exactly(pixels)
         if exact and not pack(pixels).any():
             return exact
-        histogram = sample_histogram(pixels, activity, self._engine.sample, self._engine.seed, 1)
+        histogram = sample_histogram(pixels, activity, self._engine.sample, self._engine.seed)
         histogram = histogram._replace(transparent_count=0)
         colors, error, is_global = (
             (exact[0].colors, 0.0, exact[1]) if exact else self._fitted(histogram)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kquant.engine._kernels import kernels
-from kquant.engine.cluster.nearest import Points, nearest, squared_distances, sums_by_label
+from kquant.engine.cluster.nearest import Labels, Points, nearest, squared_distances, sums_by_label
 from kquant.engine.images import Doubles
 
 # Splitting keeps a covariance per cluster, so wider points are first projected to this many axes.
@@ -22,21 +22,35 @@ def split_by_variance(points: Points, weights: Doubles, k: int) -> Doubles:
     It starts with one cluster, and cuts those with the most variance through their mean, across
     their principal axis, as in Orchard and Bouman, "Color quantization of images" (1991).
     """
+    labels = _split(points, weights, k)[0]
+    totals = sums_by_label(weighted_rows(points, weights), labels, k)
+    # A cluster left empty starts on a point; k-means reseeds it.
+    centers = np.tile(points[0].astype(np.float64), (k, 1))
+    np.divide(totals[:, 1:], totals[:, :1], out=centers, where=totals[:, :1] > 0)
+    return centers
+
+
+def inertia_of_splits(points: Points, weights: Doubles, k: int) -> dict[int, float]:
+    """Returns the inertia at each number of clusters that splitting passes on its way to `k`."""
+    return _split(points, weights, k)[1]
+
+
+def _split(points: Points, weights: Doubles, k: int) -> tuple[Labels, dict[int, float]]:
     centred = points - np.einsum("i,ij->j", weights, points) / weights.sum()
     if centred.shape[1] > _SPLIT_AXES:
         _, _, axes = np.linalg.svd(centred[:: len(centred) // 1000 + 1], full_matrices=False)
         centred = centred @ axes[:_SPLIT_AXES].T
     centred, labels = np.ascontiguousarray(centred), np.zeros(len(points), np.int32)
-    count, dimensions = 1, centred.shape[1]
+    count, dimensions, inertias = 1, centred.shape[1], {}
     together = _SPLIT_FEW_TOGETHER if len(points) < _FEW_POINTS * k else _SPLIT_TOGETHER
     while count < k:
         # With a leading 1, one matrix of products holds a cluster's weight, sum and scatter.
         moments = np.zeros((count, dimensions + 1, dimensions + 1))
         kernels.moments(centred, weights, labels, moments)
         means = moments[:, 0, 1:] / np.maximum(moments[:, 0, :1], 1e-300)
-        gains, normals = _principal_axes(
-            moments[:, 1:, 1:] - means[:, :, None] * moments[:, :1, 1:]
-        )
+        scatter = moments[:, 1:, 1:] - means[:, :, None] * moments[:, :1, 1:]
+        inertias[count] = float(np.einsum("kii->", scatter))
+        gains, normals = _principal_axes(scatter)
         chosen = (-gains).argsort(kind="stable")[: k - count]
         chosen = chosen[gains[chosen] > max(0, together * gains[chosen[0]])]
         if not len(chosen):
@@ -45,11 +59,7 @@ def split_by_variance(points: Points, weights: Doubles, k: int) -> Doubles:
         far_side[chosen] = np.arange(count, count + len(chosen))
         kernels.cut(centred, means, normals, far_side, labels)
         count += len(chosen)
-    totals = sums_by_label(weighted_rows(points, weights), labels, k)
-    # A cluster left empty starts on a point; k-means reseeds it.
-    centers = np.tile(points[0].astype(np.float64), (k, 1))
-    np.divide(totals[:, 1:], totals[:, :1], out=centers, where=totals[:, :1] > 0)
-    return centers
+    return labels, inertias
 
 
 def _principal_axes(scatter: Doubles) -> tuple[Doubles, Doubles]:

@@ -31,8 +31,8 @@ def locked_frame(
     if len(palette.flat):
         entries = np.append(entries, nearest_entries(palette.flat, points, space))
     assign_exact(pixels, np.concatenate([fixed, palette.flat]), entries, indices, locks, FIXED)
-    if len(palette.flat) and params.dither == "auto":
-        is_strict = params.copies_matches and len(points) <= _MOST_COLORS_THAT_ERODE
+    is_strict = params.copies_matches and len(points) <= _MOST_COLORS_THAT_ERODE
+    if len(palette.flat) and params.dither == "auto" and (is_strict or not params.copies_matches):
         bands = row_bands(*activity.shape)
         edges = [_is_near_fixed(locks, band) & (activity[band] >= SHARP) for band in bands]
         for band, is_edge in zip(bands, edges, strict=True):

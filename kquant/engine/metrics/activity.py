@@ -11,7 +11,6 @@ from kquant.runtime.threads import in_parallel
 
 FLAT = 0
 SHARP = 134  # a standard deviation of about 13 levels
-_SMOOTH_VARIANCE = 1.7e-5  # a standard deviation of one level
 _MASKING_VARIANCE = 0.0009  # of luma on a scale of 0 to 1
 
 
@@ -36,10 +35,12 @@ def variance_by_level() -> Doubles:
     return np.asarray((2 ** (np.arange(256) / 8) - 1) / (25 * 255) ** 2)
 
 
-@cache
-def smoothness_by_level() -> Doubles:
-    """Returns how well a band would show at each level: 1 where flat, and near 0 in any grain."""
-    return 1 / (1 + variance_by_level() / _SMOOTH_VARIANCE)
+def smoothness_by_level(grain: float = 1) -> Doubles:
+    """Returns how well a band would show at each level: 1 where flat, and near 0 in texture.
+
+    It is a half where the standard deviation is `grain`, in 255ths of black to white.
+    """
+    return 1 / (1 + variance_by_level() * (255 / grain) ** 2)
 
 
 @cache

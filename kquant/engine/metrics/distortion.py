@@ -32,7 +32,8 @@ def count_colors(pixels: Bytes) -> tuple[int, float]:
     packed = np.sort(pack(pixels), axis=None)
     unique, bits, last_end = 0, 0.0, 0
     for chunk in chunks(len(packed), 1 << 20):
-        ends = np.searchsorted(packed, np.unique(packed[chunk]), "right")
+        part = packed[chunk]
+        ends = np.searchsorted(packed, part[np.append(part[1:] != part[:-1], True)], "right")
         counts = np.diff(ends[ends > last_end], prepend=last_end)
         unique, last_end = unique + len(counts), int(ends[-1])
         bits += float(counts @ np.log2(len(packed) / counts))

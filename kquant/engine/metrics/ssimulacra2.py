@@ -18,7 +18,7 @@ _SCALES = 6
 _LEAST_SIDE = 8  # a scale with a shorter side is the last one
 # Under this side the details of the blur move the score, so it is that of libjxl's program.
 _SMALL_SIDE = 225
-_BACKDROPS = (26, 230)  # alpha is judged over a dark and a light grey, and the worse one counts
+_BACKDROPS = (0, 255)  # alpha is judged over black and over white, and the worse one counts
 _TILE = 256
 # The whole scores at most this much above its worst tile, which a large image would average away.
 _WORST_TILE_MARGIN = 25
@@ -36,6 +36,7 @@ _TO_CONES = np.array(
 _TO_XYB = np.array(
     [[7, -7, 0, 0.42], [0.5, 0.5, 0, 0.01 - _BIAS ** (1 / 3)], [-0.5, -0.5, 1, 0.55]], np.float32
 )
+_PLANES = [1, 0, 2]  # Y comes first, since it is all that counts at full size
 _GAUSSIAN = np.exp(-0.5 * (np.arange(6) / 1.5) ** 2)
 _TAPS = (_GAUSSIAN / (2 * _GAUSSIAN.sum() - 1)).astype(np.float32)
 # What libjxl's recursive Gaussian amounts to.
@@ -70,7 +71,7 @@ def score(source: Bytes, result: Raster, jobs: int | None) -> float:
     """Scores one frame against its source: 100 if they are the same, and lower without limit.
 
     It is stricter than the metric where that would miss a fault. With alpha, the lower score over
-    a dark and a light grey counts, and a large image scores little more than its worst tile.
+    black and over white counts, and a large image scores little more than its worst tile.
     """
     colors = result.palette if isinstance(result, IndexedImage) else result
     is_opaque = colors[..., 3].min() == source[..., 3].min() == OPAQUE
@@ -108,18 +109,20 @@ def _tile_sums(source: Bytes, result: Bytes, backdrop: int, least_side: int) -> 
     taps = _TAPS if mirrors else _SMALL_TAPS
     sums = np.zeros((3, scales, -(-height // _TILE), -(-width // _TILE), 6))
     areas = np.zeros((*sums.shape[:-1], 1))
-    linear = [np.empty((3, height, width), np.float32) for _ in range(2)]
-    for pixels, planes in zip((source, result), linear, strict=True):
-        kernels.linear(pixels, backdrop, _light(), planes)
+    weights = _WEIGHTS[: 3 * scales].reshape(3, scales, 6)
+    images: list[Bytes | Floats] = [source, result]
     for scale in range(scales):
-        tile = _TILE >> scale
-        sides = (np.diff([*range(0, side, tile), side]) for side in linear[0].shape[1:])
-        areas[:, scale, ..., 0] = np.outer(*sides)
-        first, second = map(_xyb, linear)
-        for axis in range(3):
-            if _WEIGHTS[axis * scales + scale].any():
-                kernels.compare(first[axis], second[axis], taps, mirrors, tile, sums[axis, scale])
-        linear = [*map(_halved, linear)]
+        tile, shape = _TILE >> scale, (-(-height >> scale), -(-width >> scale))
+        areas[:, scale, ..., 0] = np.outer(*(np.diff([*range(0, n, tile), n]) for n in shape))
+        counted = np.flatnonzero(weights[_PLANES, scale].any(axis=1))
+        planes = np.empty((2, counted.max(initial=0) + 1, *shape), np.float32)
+        halves = np.empty((2, 3, -(-shape[0] >> 1), -(-shape[1] >> 1)), np.float32)
+        for image, *outputs in zip(images, planes, halves, strict=True):
+            kernels.scale(image, backdrop, _light(), _TO_CONES, _TO_XYB[_PLANES], *outputs)
+        for plane in counted:
+            totals = sums[_PLANES[plane], scale]
+            kernels.compare(planes[0, plane], planes[1, plane], taps, mirrors, tile, totals)
+        images = list(halves)
     both = np.concatenate([sums, areas], axis=-1)
     return both.reshape(3, scales, -1, 7).transpose(2, 0, 1, 3)
 
@@ -134,19 +137,9 @@ def _score_of(sums: Doubles) -> Doubles:
     return np.asarray(100 - 10 * error**0.6276336467831387)
 
 
-def _xyb(linear: Floats) -> Floats:
-    axes = np.empty_like(linear)
-    kernels.xyb(linear, _TO_CONES, _TO_XYB, axes)
-    return axes
-
-
-def _halved(planes: Floats) -> Floats:
-    _, height, width = planes.shape
-    halves = np.empty((3, (height + 1) // 2, (width + 1) // 2), np.float32)
-    kernels.halve(planes, halves)
-    return halves
-
-
 @cache
 def _light() -> Floats:
-    return srgb_to_linear(np.arange(255**2 + 1) / 255**2).astype(np.float32)
+    """By 255ths of a level. A viewer blends to whole levels, which shows in a faint shadow."""
+    return srgb_to_linear(np.arange(256) / 255).astype(np.float32)[
+        (np.arange(255**2 + 1) + 127) // 255
+    ]

@@ -20,6 +20,7 @@ from kquant.errors import KquantError
 _OPAQUE_SHARE = 0.3
 _SHADOW_STEP = 1 / 2500  # of the pixels
 _MANY_COLORS = 128
+_MOST_FLAT_COST = 1.4  # the factor by which exact flat areas may raise the inertia
 # Opaque pixels may only take opaque entries, so they are clustered apart: this many spans away on
 # the axis of alpha. Those within so many levels of opaque, plus so many over k, go with them.
 _OPAQUE_GAP, _NEARLY_OPAQUE = 64, (4, 400)
@@ -65,10 +66,14 @@ def weights_of(histogram: Histogram, params: EngineParams) -> Doubles:
     # A shadow is many pixels in few translucent colours. Nothing else there hides its steps.
     is_common = histogram.counts >= _SHADOW_STEP * histogram.counts.sum()
     banding = factors.smooth + factors.soft * (is_common & (histogram.colors[:, 3] < OPAQUE))
-    weights = visibility**factors.masking * (histogram.counts + banding * histogram.smooth_counts)
+    pixels = histogram.counts + banding * histogram.smooth_counts
+    pixels += factors.flat * histogram.flat_counts + factors.line * histogram.line_counts
+    weights = visibility**factors.masking * pixels
     weights[histogram.colors[:, 3] < OPAQUE] *= factors.translucent
-    # The least squared error leaves some far off, such as thin text. So rare ones count more.
-    return np.asarray(weights * cell_totals(histogram) ** -factors.rarity)
+    # The least squared error washes out a photo's small things, so rare colours count more. In a
+    # drawing the rare ones are soft edges.
+    rarity = factors.rarity * (not histogram.is_drawing)
+    return np.asarray(weights * cell_totals(histogram, histogram.importance) ** -rarity)
 
 
 def check_room(histogram: Histogram, pins: Bytes, k: int) -> None:
@@ -82,9 +87,9 @@ def check_room(histogram: Histogram, pins: Bytes, k: int) -> None:
 def fit_palette(histogram: Histogram, pins: Bytes, params: EngineParams) -> PaletteFit:
     """Fits up to `params.k` colours to a histogram, by weighted k-means in the working space.
 
-    If a small vivid region ends far from every centre, it gets more weight and k-means runs again.
+    Colours that end far from every centre then get more weight, and k-means runs again.
     Then some entries are fixed: the `pins`, of shape (n, 4), a transparent entry if one is needed,
-    and the exact colours of flat areas. A last run fits the other entries around those.
+    and the exact colours of flat areas and faint lines. A last run fits the others around those.
     """
     k, is_opaque = params.k, histogram.colors[:, 3] == OPAQUE
     transparent = np.zeros((int(histogram.transparent_count > 0 and k > 1), 4), np.uint8)
@@ -102,29 +107,37 @@ def fit_palette(histogram: Histogram, pins: Bytes, params: EngineParams) -> Pale
 
     clustering = cluster(points, weights, max(room, 1), params)
     if not params.is_textbook:
-        vivid = salient_colors.vivid_weights(histogram, points, clustering, params.space.span)
+        vivid = salient_colors.vivid_weights(
+            histogram, points, weights, clustering, params.space.span
+        )
         if vivid is not None:
-            weights = weights * vivid
-            clustering = cluster(points, weights, max(room, 1), params)
+            clustering, weights = cluster(points, vivid, max(room, 1), params), vivid
+        clustering, weights = _reweighted(histogram, points, weights, clustering, params)
     least_share = salient_colors.HUGE_AREA if params.is_textbook else 0
-    flat, large = salient_colors.flat_colors(histogram, clustering, least_share)
-    wanted = distinct(fixed, large[:1], flat)
-    if is_opaque.any() and room > 0 and (wanted[:k, 3] < OPAQUE).all():
-        wanted = wanted[: k - 1]  # leave room for an opaque entry
-    fixed = wanted[: max(k if k > 1 else 0, len(fixed))]
-
-    # Only partial alpha comes near the transparent entry. Among many, a refit gains little.
-    is_transparent_near = with_alpha and (len(fixed) > len(transparent) or k < _MANY_COLORS)
-    anchors = fixed if is_transparent_near else fixed[fixed[:, 3] > 0]
-    if len(anchors):
-        count = min(k - len(fixed), len(clustering.centers)) + len(anchors)
-        centers = points_of(anchors, params.space, with_alpha)
-        centers[anchors[:, 3] == OPAQUE, 3:] = gap
-        clustering = _refit_around(centers, points, weights, clustering, count, params)
+    flat = salient_colors.flat_colors(histogram, clustering, least_share)
+    line = NO_COLORS if params.is_textbook else salient_colors.faint_line(histogram, clustering)
+    needed, further, free = fixed, distinct(flat.further, line), clustering
+    while True:
+        wanted = distinct(needed, flat.large[:1], flat.leading, further)
+        if is_opaque.any() and room > 0 and (wanted[:k, 3] < OPAQUE).all():
+            wanted = wanted[: k - 1]  # leave room for an opaque entry
+        fixed = wanted[: max(k if k > 1 else 0, len(needed))]
+        # Only partial alpha comes near the transparent entry. Among many, a refit gains little.
+        is_transparent_near = with_alpha and (len(fixed) > len(transparent) or k < _MANY_COLORS)
+        anchors = fixed if is_transparent_near else fixed[fixed[:, 3] > 0]
+        if len(anchors):
+            count = min(k - len(fixed), len(free.centers)) + len(anchors)
+            centers = points_of(anchors, params.space, with_alpha)
+            centers[anchors[:, 3] == OPAQUE, 3:] = gap
+            clustering = _refit_around(centers, points, weights, free, count, params)
+        # Panels in several shades of white must not take the entries of the text that is on them.
+        if not len(further) or clustering.inertia <= _MOST_FLAT_COST * free.inertia:
+            break
+        further = further[: 2 * len(further) // 3]
     fitted = entry_colors(clustering, len(anchors), weights, is_opaque, fixed, params.space)
     colors = np.concatenate([fixed, fitted])[:k]
     error = mapping_error(histogram, colors, params.space)
-    palette = Palette(colors, fixed, large, error, histogram.flatness, histogram.is_drawing)
+    palette = Palette(colors, fixed, flat.large, error, histogram.flatness, histogram.is_drawing)
     return PaletteFit(palette, histogram.colors, points, clustering)
 
 
@@ -180,6 +193,32 @@ def cluster(points: Floats, weights: Doubles, k: int, params: EngineParams) -> C
     return restarted(
         first, points, weights, draw, params.restarts, params.seed, iterations, TOLERANCE
     )
+
+
+def _reweighted(
+    histogram: Histogram, points: Floats, weights: Doubles, fit: Clustering, params: EngineParams
+) -> tuple[Clustering, Doubles]:
+    """Fits again with more weight on the colours that are far off, and returns the best fit.
+
+    The eye finds the worst place in a drawing, above all if its pixels touch, as those of a line or
+    a button do. So the loss adds the fourth power of such errors to the squares, and is lowered by
+    iteratively reweighted least squares. The weights that gave the best fit are returned too.
+    """
+    if not (rounds := round(params.reweightings * histogram.flatness)) or not fit.inertia:
+        return fit, weights
+    factors, distances = params.weighting, nearest(points, fit.centers)[1]
+    touching = histogram.smooth_counts + factors.on_line * histogram.line_counts
+    coherence = factors.scattered + touching / histogram.counts
+    coherence *= factors.outlier * fit.inertia / (weights * coherence * distances**2).sum()
+    tries, boosted = [], weights
+    for is_last in np.arange(rounds + 1) == rounds:
+        tries.append(((weights * distances * (1 + coherence * distances)).sum(), fit, boosted))
+        if not is_last:
+            # Half of the last weights stay, or a colour would lose its entry again at once.
+            boosted = (boosted + weights * (1 + 2 * coherence * distances)) / 2
+            fit = cluster(points, boosted, len(fit.centers), params)
+            distances = nearest(points, fit.centers)[1]
+    return min(tries, key=lambda each: each[0])[1:]
 
 
 def _refit_around(

@@ -1,11 +1,13 @@
-"""Colours that k-means would average away: those of flat areas and of small vivid regions."""
+"""Colours that k-means would average away: flat areas, faint lines and small vivid regions."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from kquant.engine.cluster.kmeans import Clustering
 from kquant.engine.cluster.nearest import Points, nearest
 from kquant.engine.images import Bytes, Doubles
-from kquant.engine.palette.histogram import Histogram
+from kquant.engine.palette.histogram import Histogram, cell_totals
 
 # Shares of the visible pixels.
 _SMALL_AREA = 0.0005
@@ -16,16 +18,26 @@ _SHARE_OF_CLUSTER = 0.2
 # The steps of a gradient are flat too, but each has a neighbour this many levels away at most.
 _STEP = 2
 
+# A faint line differs from the background by so many levels. It needs a palette with room.
+_FAINT, _FEWEST_ENTRIES = (3, 32), 7
+
 # A vivid region lies further from every centre than this share of black to white, and than so many
 # times the image's usual error.
-_VIVID_DISTANCE, _VIVID_CONTRAST = 0.15, 7
-_VIVID_PIXELS, _VIVID_BOOST = 4, 3
+_VIVID_DISTANCE, _VIVID_CONTRAST = 0.12, 4
+_VIVID_PIXELS = 4
+_VIVID_WORTH, _MOST_VIVID = 1.5, 0.125  # in usual clusters' errors; and as a share of the entries
 
 
-def flat_colors(
-    histogram: Histogram, fit: Clustering, least_share: float = 0
-) -> tuple[Bytes, Bytes]:
-    """Returns the flat colours that deserve an entry, and those of large areas, largest first."""
+class FlatColors(NamedTuple):
+    """Colours of flat areas, the largest first."""
+
+    leading: Bytes  # each can take over the entry of its cluster
+    further: Bytes  # large, but in the cluster of a larger one
+    large: Bytes
+
+
+def flat_colors(histogram: Histogram, fit: Clustering, least_share: float = 0) -> FlatColors:
+    """Returns the flat colours that deserve an entry."""
     shares = histogram.flat_counts / histogram.counts.sum()
     areas = np.flatnonzero(shares >= max(_SMALL_AREA, least_share))
     areas = areas[np.argsort(-shares[areas], kind="stable")][:256]
@@ -40,25 +52,51 @@ def flat_colors(
     leads[np.unique(clusters, return_index=True)[1]] = True
     cluster_counts = fit.masses(histogram.counts)[clusters]
     dominates = histogram.counts[areas] >= _SHARE_OF_CLUSTER * cluster_counts
-    # With too few entries for all the large areas, one per cluster keeps the palette spread out.
-    all_fit = is_large.sum() < len(fit.centers)
-    deserves = leads & (is_large | dominates) | is_large & all_fit
-    return histogram.colors[areas[deserves]], histogram.colors[areas[is_large]]
+    first, second = areas[leads & (is_large | dominates)], areas[is_large & ~leads]
+    return FlatColors(*(histogram.colors[each] for each in (first, second, areas[is_large])))
+
+
+def faint_line(histogram: Histogram, fit: Clustering) -> Bytes:
+    """Returns the colour, if any, of the thin lines that hardly differ from a drawing's background.
+
+    The error of a chart's grid is too small for k-means to mind, but it is all its contrast.
+    """
+    background = histogram.colors[histogram.flat_counts.argmax()].astype(np.int16)
+    levels = np.abs(histogram.colors - background).max(axis=1)
+    is_faint = (levels >= _FAINT[0]) & (levels <= _FAINT[1])
+    thin = (histogram.line_counts - 2 * histogram.flat_counts) * is_faint
+    line = thin.argmax()
+    # The steps of a gradient are lines too, but there are many of them.
+    rivals = histogram.counts[is_faint & (fit.labels == fit.labels[line])].sum()
+    is_long = thin[line] >= max(_SMALL_AREA * histogram.counts.sum(), rivals / 3)
+    is_kept = is_long and histogram.is_drawing and len(fit.centers) >= _FEWEST_ENTRIES
+    return histogram.colors[[line] * int(is_kept)]
 
 
 def vivid_weights(
-    histogram: Histogram, points: Points, fit: Clustering, span: float
+    histogram: Histogram, points: Points, weights: Doubles, fit: Clustering, span: float
 ) -> Doubles | None:
-    """Returns a factor on each colour's weight that favours regions far from all centres.
+    """Returns the `weights` with more on the regions far from all centres, or None without any.
 
-    It is None if there is no such region. Where entries are scarce, k-means may still give it none.
+    Each is given more error than a usual cluster has, however few its pixels, so k-means finds an
+    entry for it.
     """
     distances = nearest(points, fit.centers)[1]
     # Flat areas get their own entries, and would make any text seem to stand out.
     varied = histogram.counts - histogram.flat_counts
-    usual = max((varied * distances).sum() / max(varied.sum(), 1), 1e-4 * span**2)
-    contrast = distances / (_VIVID_CONTRAST**2 * usual)
-    is_far = (contrast > 1) & (distances > (2 * span * _VIVID_DISTANCE) ** 2)
+    usual = (varied * distances).sum() / max(varied.sum(), 1)
+    contrast = distances / max(_VIVID_CONTRAST**2 * usual, (2 * span * _VIVID_DISTANCE) ** 2)
+    is_far = contrast > 1
+    if histogram.is_drawing:  # the soft edges of text would pass for vivid
+        is_far &= histogram.line_counts > histogram.counts / 2
     if histogram.counts[is_far].sum() < _VIVID_PIXELS:
         return None
-    return np.where(is_far, _VIVID_BOOST * contrast.astype(np.float64) ** 2, 1)
+    # A coarse cell of colour stands for a region. It counts in full from a few pixels on.
+    regions = (
+        is_far
+        * histogram.counts
+        / np.maximum(cell_totals(histogram, histogram.counts), _VIVID_PIXELS)
+    )
+    regions *= min(_MOST_VIVID * len(fit.centers) / regions.sum(), 1)
+    errors = _VIVID_WORTH * fit.inertia / len(fit.centers) * regions * np.minimum(contrast, 3)
+    return np.asarray(weights + errors / np.where(is_far, distances, 1))

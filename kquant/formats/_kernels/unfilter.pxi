@@ -1,5 +1,9 @@
 # Undoes PNG's row filters, in which each byte depends on the one before it.
 
+cdef extern from "paeth.h" nogil:
+    Py_ssize_t unfilter_paeth(uint8_t *, const uint8_t *, Py_ssize_t, Py_ssize_t)
+
+
 cdef inline int paeth(int left, int above, int corner) noexcept nogil:
     cdef int from_left = abs(above - corner)
     cdef int from_above = abs(left - corner)
@@ -27,7 +31,7 @@ cdef bint unfilter_row(
     elif kind == 4:
         for i in range(step):
             row[i] += above[i]
-        for i in range(step, length):
+        for i in range(unfilter_paeth(row, above, length, step), length):
             row[i] += paeth(row[i - step], above[i], above[i - step])
     return kind <= 4
 

@@ -1,28 +1,20 @@
 """Chooses the filter and the compressor for a PNG's samples."""
 
-from bisect import bisect
-
 import deflate
 import numpy as np
 
 from kquant.engine.images import Bytes, Shorts
-from kquant.engine.params import ICON_PIXELS
 from kquant.engine.sampling import sample_strips
 from kquant.formats.png import zlib_stream
-from kquant.formats.png.rows import averaged_rows, filtered_rows, packed_rows
+from kquant.formats.png.rows import filtered_rows, packed_rows
 from kquant.types import Effort
 
-_LEVELS = {"fast": 6, "default": 10, "max": 12}
-# On an icon, level 10 takes as long as all other work, for about one byte in a hundred.
-_ICON_LEVELS = {"fast": 6, "default": 9, "max": 12}
-# Screenshots and charts compress by more than this ratio. From level 10 on, their long matches take
-# many times longer to save 5% of the bytes, so larger images get a lower level.
-_REPETITIVE_RATIO = 8
-_REPETITIVE_LEVELS = {"fast": (8, 8, 7), "default": (11, 10, 9), "max": (12, 12, 12)}
-_REPETITIVE_SIZES = (300_000, 1_500_000)
-# The dither's own matches come within 2% of level 10 at 8 bits a pixel, in half the time.
-_HINT_DEPTHS = {"fast": 2, "default": 20}
-_LEAST_HINTED_BYTES, _LEAST_HINTED_SHARE = 100_000, 0.6
+_LEVELS = {"fast": 6, "default": 10, "max": 12}  # of libdeflate
+_DEPTH = 16  # the candidates that our own writer tries for each match in a drawing
+# Below this, libdeflate is quicker, and its fixed codes can save a block's header.
+_FEW_BYTES = 8_000
+_MOST_RUNS = 0.4  # as a share of the bytes, in a drawing
+_LEAST_HINTED, _MOST_FLAT, _ROW_STEP = 0.3, 0.12, 7
 _SPLIT_ABOVE = {"fast": 1_000_000, "default": 150_000, "max": 1_000_000}
 _PROBED_PIXELS, _PROBED_ROWS = 60_000, 8
 _LONGEST_RAMP = 3000  # the sum of the steps between entries; black to white is 765
@@ -45,31 +37,34 @@ def compress_samples(
     """
     if samples.ndim == 3:
         return zlib_stream.compress(filtered_rows(samples), _LEVELS[effort], jobs)
-    if samples.size <= ICON_PIXELS:
-        tries = [packed_rows(samples, depth), *([averaged_rows(samples)] if is_ramp else [])]
-        return min((zlib_stream.compress(rows, _ICON_LEVELS[effort], 1) for rows in tries), key=len)
-    if repeats is not None and _can_use_hints(repeats, depth, effort):
-        rows = packed_rows(samples, depth)
-        if rows.shape == repeats.shape:
-            return zlib_stream.compress_hinted(rows, repeats, _HINT_DEPTHS[effort], jobs)
-    strips = sample_strips(samples, _PROBED_PIXELS, _PROBED_ROWS)
-    plain = _quick_size(packed_rows(strips, depth))
-    if is_ramp and _quick_size(filtered_rows(strips[..., None])) < _FILTER_MARGIN * plain:
-        rows = filtered_rows(samples[..., None])
-    else:
-        rows = packed_rows(samples, depth)
-    if plain * 8 * _REPETITIVE_RATIO < strips.size * depth:
-        level = _REPETITIVE_LEVELS[effort][bisect(_REPETITIVE_SIZES, rows.size)]
-        return zlib_stream.compress(rows, level, jobs, _SPLIT_ABOVE["max"])
+    rows = packed_rows(samples, depth)
+    if repeats is not None and repeats.shape != rows.shape:
+        repeats = None
+    is_hinted = repeats is not None and _is_photo(rows, repeats)
+    if is_ramp and not is_hinted and _gains_by_filters(samples):
+        rows, repeats = filtered_rows(samples[..., None]), None
+    if rows.size < _FEW_BYTES:
+        return zlib_stream.compress(rows, _LEVELS[effort], 1)
+    # In a photo, a search adds little to the matches that the dither chose, and takes far longer.
+    if is_hinted and effort != "max":
+        return zlib_stream.compress_hinted(rows, repeats, 0, jobs)
+    runs = np.count_nonzero(rows[:, 1:] != rows[:, :-1])
+    if effort == "default" and (repeats is not None or runs < _MOST_RUNS * rows.size):
+        return zlib_stream.compress_hinted(rows, repeats, _DEPTH, jobs)
     return zlib_stream.compress(rows, _LEVELS[effort], jobs, _SPLIT_ABOVE[effort])
 
 
-def _can_use_hints(repeats: Shorts, depth: int, effort: Effort) -> bool:
-    """Tells whether the dither's matches cover enough of a large image to replace a search."""
-    if effort not in _HINT_DEPTHS or (depth < 8 and effort != "fast"):
-        return False
-    is_large = repeats.size >= _LEAST_HINTED_BYTES
-    return is_large and int(np.count_nonzero(repeats)) >= _LEAST_HINTED_SHARE * repeats.size
+def _is_photo(rows: Bytes, repeats: Shorts) -> bool:
+    """Tells whether the dither chose most matches. It skips flat areas, which have none."""
+    is_hinted, is_run = repeats[::_ROW_STEP, 1:] > 0, np.diff(rows[::_ROW_STEP]) == 0
+    return bool(is_hinted.mean() >= _LEAST_HINTED and (is_run & ~is_hinted).mean() < _MOST_FLAT)
+
+
+def _gains_by_filters(indices: Bytes) -> bool:
+    strips = sample_strips(indices, _PROBED_PIXELS, _PROBED_ROWS)
+    margin = 1 if len(strips) == len(indices) else _FILTER_MARGIN
+    plain, filtered = packed_rows(strips, 8), filtered_rows(strips[..., None])
+    return _quick_size(filtered) < margin * _quick_size(plain)
 
 
 def is_ramp(palette: Bytes) -> bool:

@@ -5,8 +5,6 @@ import numpy as np
 from kquant.engine.images import Bytes
 from kquant.runtime.bands import small_bands
 
-_AVERAGE = 3
-
 
 def packed_rows(indices: Bytes, depth: int) -> Bytes:
     """Returns unfiltered scanlines of `depth` bits per index, with the first in the high bits."""
@@ -48,14 +46,4 @@ def filtered_rows(samples: Bytes) -> Bytes:
         best = np.abs(residuals).view(np.uint8).sum(axis=2, dtype=np.uint32).argmin(axis=0)
         rows[band, 0] = best
         rows[band, 1:] = residuals[best, np.arange(len(here))].view(np.uint8)
-    return rows
-
-
-def averaged_rows(indices: Bytes) -> Bytes:
-    """Returns scanlines that all use the Average filter, which is quick and suits icons."""
-    rows = np.full((len(indices), 1 + indices.shape[1]), _AVERAGE, np.uint8)
-    sums = np.zeros(indices.shape, np.uint16)
-    sums[1:] = indices[:-1]
-    sums[:, 1:] += indices[:, :-1]
-    rows[:, 1:] = indices - (sums >> 1).astype(np.uint8)
     return rows

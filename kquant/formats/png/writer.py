@@ -12,7 +12,6 @@ import deflate
 import numpy as np
 
 from kquant.engine.images import OPAQUE, Bytes, IndexedImage, to_rgba
-from kquant.engine.params import ICON_PIXELS
 from kquant.engine.patches import Box, OutputFrame, bounding_box, differences
 from kquant.formats.clip import Layout, Metadata
 from kquant.formats.pixels import has_transparency
@@ -121,12 +120,7 @@ class _File:
             depths = (1, 2, 4, 8) if mode == "1" else (2, 4, 8)
             depth = next(depth for depth in depths if not (greys % _grey_step(depth)).any())
 
-        def compress(patch: Bytes) -> bytes:
-            tries = [self.compress(patch, depth, is_ramp=depth == 8)]
-            if depth == 8 and patch.size <= ICON_PIXELS:
-                tries.append(self.compress(patch[..., None], depth))
-            return min(tries, key=len)
-
+        compress = partial(self.compress, depth=depth, is_ramp=depth == 8)
         levels = greys // _grey_step(depth)
         samples = ((levels[frame.indexed.indices], frame.duration) for frame in frames)
         return _assemble(self._replacing(samples, compress), depth, png.GREY, key, self.metadata)

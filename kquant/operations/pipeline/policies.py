@@ -4,7 +4,6 @@ A policy takes an edited clip through the middle of the pipeline: it finds the p
 the frames to it. The two that fit their palettes are also encoders for the search.
 """
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -21,9 +20,15 @@ from kquant.engine.data_channels import fit_channels, map_channels
 from kquant.engine.images import OPAQUE, Bytes, IndexedImage
 from kquant.engine.palette.fitting import Palette
 from kquant.engine.palette.k_curve import colors_at_knee
+from kquant.engine.palette.score_estimate import colors_for_score
 from kquant.engine.params import EngineParams, params_for
 from kquant.engine.patches import OutputFrame
-from kquant.engine.quantizer import adopt_palette, exact_colors, fit_common_palette, quantize_still
+from kquant.engine.quantizer import (
+    adopt_palette,
+    exact_colors,
+    fit_common_palette,
+    quantize_by_best_score,
+)
 from kquant.engine.rate_control import Scale, Setting, color_scale, scene_scale
 from kquant.engine.remap import remap
 from kquant.engine.two_tone import threshold_for
@@ -45,6 +50,7 @@ from kquant.options import Options
 from kquant.types import MAX_COLORS
 
 _PART_SAMPLE = 10_000
+_PIXELS_A_REWEIGHTING = 300_000  # beside the work on so many, one takes little time
 
 
 def policy_for(source: Clip, options: Options) -> "PalettePolicy":
@@ -84,13 +90,13 @@ class PalettePolicy(ABC):
             replace(self)._frames, self.source.length, self.params(self.options.max_colors)
         )
 
-    def params(self, k: int, price: float | None = None) -> EngineParams:
-        """Returns the engine's parameters for `k` colours. Only a search gives a `price`."""
-        source = self.source
-        # A search does not take an icon's parameters, which have too little price to move.
-        pixels = source.width * source.height if source.is_still and price is None else math.inf
-        bit_model = self.options.output_format.bit_model
-        return params_for(self.options, k, pixels, bit_model, 1 if price is None else price)
+    def params(self, k: int, price: float = 1) -> EngineParams:
+        """Returns the engine's parameters for `k` colours, at a multiple of the usual bit price."""
+        options, source = self.options, self.source
+        params = params_for(options, k, options.output_format.bit_model, price)
+        if not source.is_still or params.is_textbook or options.effort == "max":
+            return params
+        return params.for_pixels(source.width * source.height)
 
     def on_part(self, part: Clip) -> Self:
         """Returns the same policy for a part of the clip, on which it is to be quick."""
@@ -175,14 +181,24 @@ class FittedPalette(PalettePolicy):
 
     def encode(self, setting: Setting | None = None) -> Encoding:
         """Encodes the clip at a `setting` of the search, or else as the options say."""
-        return self.with_colors(*setting) if setting else self.with_colors(self.k)
+        if setting:
+            # The search tries many palettes and scores each, so one need not be the best of many.
+            params = self.params(*setting)
+            rounds = min(
+                params.reweightings, self.source.width * self.source.height // _PIXELS_A_REWEIGHTING
+            )
+            return self._encoded(replace(params, rivals=(), reweightings=rounds))
+        return self.with_colors(self.k)
 
-    def with_colors(self, k: int, price: float | None = None) -> Encoding:
-        options, analysis, params = self.options, self.analysis, self.params(k, price)
+    def with_colors(self, k: int) -> Encoding:
+        return self._encoded(self.params(k))
+
+    def _encoded(self, params: EngineParams) -> Encoding:
+        options, analysis = self.options, self.analysis
         if (colors := exact_colors(analysis.some_colors, self._pins, params)) is not None:
             return self._exactly(colors, params.k)
         if self.source.is_still:
-            image, fit = quantize_still(analysis, self._pins, params)
+            image, fit = quantize_by_best_score(analysis, self._pins, params)
             render = frame_by_frame(lambda _: with_pins_placed(image, options))
         else:
             histogram, some_colors = analysis.histogram, analysis.some_colors
@@ -204,7 +220,7 @@ class FittedPalette(PalettePolicy):
         colors = exact_colors(self.analysis.some_colors, self._pins, self.params(self.k))
         return None if colors is None else self._exactly(colors, self.k)
 
-    def scale(self) -> Scale | None:
+    def scale(self, score: float | None) -> Scale | None:
         options, colors = self.options, distinct(self._pins, self.analysis.some_colors)
         has_alpha = not options.color_key and self.source.has_alpha
         # One colour would be no picture.
@@ -213,10 +229,21 @@ class FittedPalette(PalettePolicy):
             most = len(colors) - 1
             if most < fewest:
                 return None
-        params = self.params(most, 1)
-        return color_scale(
-            min(fewest, most), most, params.dither == "auto" and params.rd_lambda > 0
-        )
+        params = self.params(most)
+        has_price = params.dither == "auto" and params.rd_lambda > 0
+        scale = color_scale(min(fewest, most), most, has_price)
+        if score is None or not len(self.analysis.histogram.colors):
+            return scale
+        start, slope = colors_for_score(self.analysis.histogram, score)
+        return scale._replace(start=start, score_slope=slope)
+
+    @property
+    def may_drop_colors(self) -> bool:
+        """Whether the number of colours is left to kquant, and fewer would make a smaller file."""
+        options, params = self.options, self.analysis.params
+        is_chosen = options.k or options.color_depth or promises_entries(options)
+        is_packed = params.bit_model != "none"
+        return self.source.is_still and is_packed and not (is_chosen or params.is_textbook)
 
     @cached_property
     def _pins(self) -> Bytes:
@@ -248,7 +275,7 @@ class PalettesByScene(PalettePolicy):
 
     def encode(self, setting: Setting | None = None) -> Encoding:
         """Encodes the clip at a `setting` of the search, or else as the options say."""
-        level, price = setting or self.scale().setting_at(0)
+        level, price = setting or self.scale(None).setting_at(0)
         params = replace(self.params(MAX_COLORS, price), k=level)
         encoding = Encoding(self.source, self.options, self._dithering(None, params, not setting))
         stored = None if setting else stand_in(self.source, self.options)
@@ -261,5 +288,5 @@ class PalettesByScene(PalettePolicy):
             return None
         return Encoding(self.source, self.options, frame_by_frame(lambda same: same), data=data)
 
-    def scale(self) -> Scale:
-        return scene_scale(self.options.quality.most if self.options.quality else None)
+    def scale(self, score: float | None) -> Scale:
+        return scene_scale(score)

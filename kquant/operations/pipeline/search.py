@@ -25,7 +25,16 @@ _TRIALS = {"fast": 3, "default": 6, "max": 9}
 _PRICE_TRIALS = {"fast": 2, "default": 3, "max": 5}
 _LEAST_USE = 0.96  # of a budget
 _PRICE_STEP = 0.45  # what half the price is worth, in steps of the position
-_SCORE_WINDOW, _MOST_POINTS_OVER = 0.05, 1.2  # the first is a log: half a point at 90
+_MOST_POINTS_OVER, _WIDEST = 1.5, 0.1  # the second is a log: one point at 90
+# An image that is given fewer colours unasked scores this.
+ENOUGH = 88
+# By pixels. libjxl's program sums in single precision, and scores large flat areas lower than ours.
+_MARGINS = {250_000: 0.4, 750_000: 2.6}
+# The score that the first trial aims for, the points added to the floor, and those by which the
+# last trial may pass it.
+# At `max` every result ends near the floor, where any difference between programs would show.
+_NEEDED = {"fast": (92.3, 0, 10), "default": (91.8, 0, 7.5), "max": (90, 1.2, 1)}
+_MOST_NEEDED = math.log2(200)  # as a position; more colours than that would save little
 _FAR_TOO_GOOD = 3  # as a miss: twice the window
 _BISECTIONS = 2
 _LOSSLESS = Setting(sys.maxsize)
@@ -51,8 +60,8 @@ class Encoder(Protocol):
     def lossless(self) -> Encoding | None:
         """Encodes the clip without loss, if that is possible."""
 
-    def scale(self) -> Scale | None:
-        """Returns the lossy settings, if there are any."""
+    def scale(self, score: float | None) -> Scale | None:
+        """Returns the lossy settings, if there are any, with a start near the `score` wanted."""
 
     def encode(self, setting: Setting) -> Encoding: ...
 
@@ -74,10 +83,18 @@ def meet_target(encoder: Encoder) -> Trial:
     A still image is first searched in strips, which gives a start that is cheap and near. A last
     few trials move the price of a bit alone, because that has no steps.
     """
-    search, quality = _Search(encoder), encoder.options.quality
+    quality, size = encoder.options.quality, encoder.options.max_size
+    if quality:
+        search = _Search(encoder, _score_window(quality.most, _MOST_POINTS_OVER, _WIDEST))
+    else:
+        assert size
+        budget = size.in_bytes(encoder.source.file_size)
+        search = _Search(encoder, _size_window(budget), budget)
     if lossless := encoder.lossless():
         search.add(_LOSSLESS, lossless)
-    if (quality or not search.is_met) and (scale := encoder.scale()):
+    if (quality or not search.is_met) and (
+        scale := encoder.scale(quality.most if quality else None)
+    ):
         _run(search, scale)
     best = search.best
     if search.is_met:
@@ -94,6 +111,27 @@ def meet_target(encoder: Encoder) -> Trial:
     return best
 
 
+def with_needed_colors(encoder: Encoder) -> Encoding | None:
+    """Encodes a still image in as few colours as score `ENOUGH`, or returns None if it needs all.
+
+    The encoder's estimate aims a few points higher, so that its first trial is usually the last.
+    With `--effort max` the search goes on until little is to spare.
+    """
+    if lossless := encoder.lossless():
+        return lossless
+    aim, spare, most_over = _NEEDED[encoder.options.effort]
+    pixels = encoder.source.width * encoder.source.height
+    margin = float(np.interp(pixels, list(_MARGINS), list(_MARGINS.values())))
+    if not (scale := encoder.scale(aim + margin / 2)) or scale.start > _MOST_NEEDED:
+        return None
+    search = _Search(
+        encoder, _score_window(ENOUGH + margin + spare, max(most_over - margin, 1), math.inf)
+    )
+    scale = scale._replace(high=_MOST_NEEDED)
+    _reach(search, scale, scale.start, search.usual_slope(scale))
+    return search.best.encoding if search.is_met else None
+
+
 def score_of(encoding: Encoding, analysis: Analysis) -> float:
     """Returns the mean SSIMULACRA2 of the key frames, rounded down. Only an exact file gets 100."""
     if encoding.is_exact or encoding.psnr is None:
@@ -104,27 +142,45 @@ def score_of(encoding: Encoding, analysis: Analysis) -> float:
     return math.floor(10 * min(float(np.mean(scores)), 99.9)) / 10
 
 
+class _Window(NamedTuple):
+    """The sizes, or the scores, that are near enough to the target, on a logarithmic scale."""
+
+    least: float
+    width: float
+
+
+def _size_window(budget: int) -> _Window:
+    return _Window(math.log(_LEAST_USE * max(budget, 1)), -math.log(_LEAST_USE))
+
+
+def _score_window(least: float, most_over: float, widest: float) -> _Window:
+    width = _log_score(min(least + most_over, 100.9)) - _log_score(least)
+    return _Window(_log_score(least), min(width, widest))
+
+
 @dataclass
 class _Search:
     """The trials of one encoder. Only the best one's file is kept."""
 
     encoder: Encoder
+    window: _Window
+    budget: int | None = None  # in bytes; without one, the window is of scores
     factor: float = 1  # how many times larger the whole image is than this part of it
     # By setting. A miss rises with the size and the score, and is from -1 to 1 on target.
     misses: dict[Setting, float] = field(default_factory=dict)
     is_met: bool = False
     _best: tuple[tuple[bool, float], Trial] | None = None
 
-    def __post_init__(self) -> None:
-        quality, size = self.encoder.options.quality, self.encoder.options.max_size
-        self.budget = size.in_bytes(self.encoder.source.file_size) if size else 0
-        self.is_size = quality is None
-        if quality:
-            self.window = min(_SCORE_WINDOW, _MOST_POINTS_OVER / (101 - quality.most))
-            self._least = _log_score(quality.most)
-        else:
-            self.window = -math.log(_LEAST_USE)
-            self._least = math.log(max(self.budget, 1)) - self.window
+    @property
+    def is_size(self) -> bool:
+        return self.budget is not None
+
+    def usual_slope(self, scale: Scale) -> float:
+        """Returns what a step along the scale usually adds to the miss."""
+        return 2 / self.window.width * (scale.size_slope if self.is_size else scale.score_slope)
+
+    def along(self, scale: Scale) -> Callable[[float], float]:
+        return lambda position: self.miss(scale.setting_at(position))
 
     @property
     def best(self) -> Trial:
@@ -139,7 +195,7 @@ class _Search:
 
     def add(self, setting: Setting, encoding: Encoding) -> None:
         is_whole, points = self.factor == 1, None
-        if self.is_size:
+        if self.budget is not None:
             size = len(encoding.data)
             table = 0 if encoding.palette is None else len(encoding.palette)
             value = math.log(size + (self.factor - 1) * max(size - 3 * table, 0))
@@ -148,8 +204,8 @@ class _Search:
         else:
             points = score_of(encoding, self.encoder.analysis)
             value = _log_score(points)
-            is_met = is_whole and value >= self._least
-        self.misses[setting] = miss = 2 * (value - self._least) / self.window - 1
+            is_met = is_whole and value >= self.window.least
+        self.misses[setting] = miss = 2 * (value - self.window.least) / self.window.width - 1
         merit = -abs(miss)
         if is_met:
             merit = (points or 0) if self.is_size else -len(encoding.data)
@@ -161,23 +217,23 @@ def _log_score(points: float) -> float:
     return -math.log(101 - points)
 
 
-def _run(search: _Search, scale: Scale) -> None:
-    usual_slope = 2 / search.window * (scale.size_slope if search.is_size else scale.score_slope)
-    start, slope, ends = scale.start, usual_slope, (scale.low, scale.high)
-
-    def along(part: _Search) -> Callable[[float], float]:
-        return lambda position: part.miss(scale.setting_at(position))
-
-    if strips := _on_strips(search):
-        start, slope = _find_zero(along(strips), start, slope, min(round(strips.factor), 6), ends)
-    effort = search.encoder.options.effort
-    position, _ = _find_zero(along(search), start, slope, _TRIALS[effort], ends)
-
-    # Steps that double go on to the safe side, if no trial has been there.
+def _reach(search: _Search, scale: Scale, start: float, slope: float) -> None:
+    """Follows secants to the target, and then steps that double, until a trial has met it."""
+    trials = _TRIALS[search.encoder.options.effort]
+    position, _ = _find_zero(search.along(scale), start, slope, trials, (scale.low, scale.high))
     end, step = (scale.low, -0.25) if search.is_size else (scale.high, 0.25)
     while not search.is_met and scale.setting_at(end) not in search.misses:
         position, step = min(max(position + step, scale.low), scale.high), 2 * step
-        along(search)(position)
+        search.along(scale)(position)
+
+
+def _run(search: _Search, scale: Scale) -> None:
+    usual_slope, effort = search.usual_slope(scale), search.encoder.options.effort
+    start, slope, ends = scale.start, usual_slope, (scale.low, scale.high)
+    if strips := _on_strips(search):
+        trials = min(round(strips.factor), 6)
+        start, slope = _find_zero(strips.along(scale), start, slope, trials, ends)
+    _reach(search, scale, start, slope)
 
     def move_price(first: Setting, halvings: tuple[int, int]) -> None:
         def miss(count: float) -> float:
@@ -218,11 +274,13 @@ def _on_strips(search: _Search) -> _Search | None:
     pixels = max(min(count // 4, _ENOUGH_STRIP_PIXELS), count // 20, _LEAST_STRIP_PIXELS)
     rows = None if search.is_size else _STRIP_ROWS_SCORED
     strips = sample_strips(source.first.pixels, pixels, rows)
-    if not source.is_still or (factor := source.height / len(strips)) < 2:
+    # A score is estimated from the histogram, so only a large image's is worth more trials.
+    factor = source.height / len(strips)
+    if not source.is_still or factor < (2 if search.is_size else 6):
         return None
     bare = replace(source.metadata, source_file=None)
     part = source.with_pixels(lambda _: Frame(strips), metadata=bare)
-    return _Search(search.encoder.on_part(part), factor)
+    return _Search(search.encoder.on_part(part), search.window, search.budget, factor)
 
 
 def _find_zero(

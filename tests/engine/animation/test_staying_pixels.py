@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont, ImageSequence
-from support import photo_like
+from support import photo_like, read
 
 import kquant
 from kquant.engine.animation.canvas import dither_frames
 from kquant.engine.animation.palettes import ScenePalettes
 from kquant.engine.animation.params import animation_params
+from kquant.engine.color.spaces import OKLAB
 from kquant.engine.params import params_for
 from kquant.options import Options
 
@@ -94,9 +95,20 @@ def test_no_frame_has_a_pixel_much_further_off_than_its_still_image(make, format
     assert (worst_errors(result, frames) - still_errors).max() <= MARGIN
 
 
+@pytest.mark.parametrize("format", ["gif", "png", "webp"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_vivid_dot_in_one_frame_keeps_its_colour_on_the_palette_of_all(format, seed):
+    random = np.random.default_rng(seed)
+    frames, dot = sprites(random).astype(np.uint8), np.s_[seed + 2, 100:103, 40:43]
+    frames[dot] = [(255, 255, 0), (0, 255, 255), (255, 0, 255)][seed]
+    result = shown(kquant.animate(frames, format=format, k=64))
+    ours, source = (OKLAB.encode(read(each[dot])[0]) for each in (result, frames))
+    assert np.linalg.norm(ours - source, axis=2).max() < 0.06
+
+
 def last_errors(frames, k, **changes):
     """Dithers to palettes by scene, and gives the error of each pixel of the last frame."""
-    engine = params_for(Options(), k, np.inf, "lzw", 1)
+    engine = params_for(Options(), k, "lzw")
     params = replace(animation_params(engine, HEIGHT * WIDTH, None), **changes)
     frames = np.pad(frames, [(0, 0)] * 3 + [(0, 1)], constant_values=255)
     *_, last = dither_frames(iter(frames), ScenePalettes(params, True), params, 1)

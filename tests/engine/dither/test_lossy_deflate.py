@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from plain_parse import Parse
 from support import photo_like, read, soft_disc
 
 from kquant.engine.analysis import Analysis
@@ -70,7 +71,7 @@ def test_every_match_that_it_reports_is_real(k, shape, effort):
 @pytest.mark.parametrize("k", [12, 100])
 def test_with_free_bits_and_no_diffusion_it_takes_the_nearest_entry(k):
     frame, palette, params = prepared(photo_like(60, 90), k)
-    model = params.error_model._replace(speck=0, neutral=0, hue_masking=params.error_model.masking)
+    model = params.error_model._replace(speck=0, neutral=0, masking=0)
     params = replace(params, rd_lambda=0, dither_strength=0, error_model=model)
     indices = lossy_deflate.dither(frame, palette, params).indices
     steps = frame.space.encode(frame.pixels)[:, :, None] - frame.space.encode(palette.colors)
@@ -100,3 +101,39 @@ def test_it_finds_a_repeat_far_back_in_the_same_row():
     image = lossy_deflate.dither(*prepared(np.tile(tile, (1, 4, 1)), 100))
     assert np.mean(image.repeats[0, 151:] % 150 == 0) > 0.9
     assert np.mean(image.repeats[0, 151:] > 0) > 0.9
+
+
+def with_lines(pixels):
+    """A flat ground, on which the picture stands beside two thin lines."""
+    pixels = pixels.copy()
+    pixels[:, pixels.shape[1] // 3 :], pixels[2, -20:], pixels[:, -4] = 250, 90, 140
+    return pixels
+
+
+@pytest.mark.parametrize(
+    ("k", "effort", "shape", "make"),
+    [
+        (200, "default", (9, 75), np.asarray),
+        (40, "max", (6, 61), np.asarray),
+        (40, "fast", (12, 50), soft_disc),
+        (40, "default", (40, 5), np.asarray),
+        (30, "default", (8, 110), with_lines),
+        (16, "default", (7, 111), np.asarray),
+        (11, "default", (8, 90), soft_disc),
+        (9, "fast", (6, 170), with_lines),
+        (4, "default", (6, 150), np.asarray),
+        (2, "default", (5, 253), np.asarray),
+    ],
+)
+def test_the_compiled_parse_chooses_what_the_plain_one_does(k, effort, shape, make):
+    frame, palette, params = prepared(make(photo_like(*shape, seed=k)), k, effort)
+    image = lossy_deflate.dither(frame, palette, params)
+    rows, distances = Parse(frame, lossy_deflate.rules_for(frame, palette, params)).run()
+    assert distances.any()
+    assert image.repeats.tolist() == distances.tolist()
+    # What pads a row's last byte is free in the parse, and zero in the file.
+    bits = shape[1] * 8 // lossy_deflate.rules_for(frame, palette, params).per_byte + 8
+    ours, theirs = (
+        np.unpackbits(np.uint8(each), axis=1, count=bits) for each in (rows_of(image), rows)
+    )
+    assert (ours == theirs).all()

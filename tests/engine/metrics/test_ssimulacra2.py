@@ -2,6 +2,7 @@
 
 import io
 
+import drawings
 import numpy as np
 import pytest
 from PIL import Image
@@ -37,7 +38,7 @@ def reference(result, ground):
 )
 def test_it_agrees_with_another_implementation(name, box, k):
     result = kquant.quantize(Image.open(SAMPLES / name).crop(box), k)
-    grounds = (26, 230) if result.source.has_alpha else (0,)
+    grounds = (0, 255) if result.source.has_alpha else (0,)
     expected = min(reference(result, ground) for ground in grounds)
     assert ssimulacra2.score(result.source.first.pixels, result.image, 1) == pytest.approx(
         expected, abs=0.3
@@ -103,3 +104,13 @@ def test_one_ruined_region_is_not_averaged_away():
     region = np.s_[256:512, 256:512]
     alone = ssimulacra2.score(frames[region].copy(), IndexedImage(palette, stained[region]), 2)
     assert ssimulacra2.score(frames, IndexedImage(palette, stained), 2) < alone + 28
+
+
+def test_a_faint_shadow_is_scored_as_a_viewer_blends_it():
+    source = drawings.photo_on_a_shadow()
+    source[source[..., 3] < 255, :3] = 40
+    result = kquant.quantize(source, 48)
+    expected = min(reference(result, ground) for ground in (0, 255))
+    assert ssimulacra2.score(result.source.first.pixels, result.image, 1) == pytest.approx(
+        expected, abs=0.3
+    )
