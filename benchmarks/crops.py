@@ -25,8 +25,12 @@ def side_by_side(settings: Namespace) -> None:
     across, down = _WIDTH * _ZOOM + _GAP, _HEIGHT * _ZOOM + _CAPTION + _GAP
     sheet = Image.new("RGB", (3 * across - _GAP, len(rows) * down - _GAP), "white")
     for number, (path, k) in enumerate(rows):
-        shown = {f"{path.stem}, to {k} colours": (source := Image.open(path))}
-        files = {"pngquant": pngquant(path, k), "kquant": kquant.quantize(path, k).data}
+        shown = {
+            f"{path.stem}, " + (f"to {k} colours" if k else "at the defaults"): (
+                source := Image.open(path)
+            )
+        }
+        files = {"pngquant": pngquant(path, k), "kquant": kquant.quantize(path, k or None).data}
         for tool, file in files.items():
             score = lower_score(source, result := Image.open(BytesIO(file))).ssimulacra2
             shown[f"{tool}: {len(file) / 1000:.1f} KB, score {score:.1f}"] = result

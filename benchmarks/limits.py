@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from benchmarks.programs import cost, heading, need, paired, row, xargs_pngquant
+from benchmarks.programs import cost, heading, k_option, need, paired, row, xargs_pngquant
 
 _SCIKIT_LEARN_STACK = """
 import sys, pathlib, numpy as np
@@ -64,7 +64,7 @@ def icons(settings: Namespace) -> None:
                 crop.putalpha(disc)
             (crop if kind == "crops" else _shapes(number)).save(path)
         for k in settings.ks:
-            ours = ["kquant", "quantize", folder, "-k", k, "--out-dir", out]
+            ours = ["kquant", "quantize", folder, *k_option(k), "--out-dir", out]
             theirs = xargs_pngquant(sorted(folder.iterdir()), k, out)
             cells = paired(ours, theirs, settings.runs, out)
             row(f"{count:,} {kind}", k, *cells, f"{cost([*ours, '-f']).megabytes:.0f} MB")

@@ -67,8 +67,13 @@ def paired(ours: Command, theirs: Command, runs: int, outputs: Path) -> list[str
     return [f"{first:.2f} s", f"{second:.2f} s", f"{ratio:.2f}"]
 
 
+def k_option(k: int) -> list[object]:
+    """For `-k 0`, kquant gets no `-k`, and pngquant its own default."""
+    return ["-k", k] if k else []
+
+
 def pngquant(source: Path, k: int) -> bytes:
-    line = [need("pngquant"), str(k), "-o", "-", str(source)]
+    line = [need("pngquant"), str(k or 256), "-o", "-", str(source)]
     return subprocess.run(line, check=True, stdout=subprocess.PIPE).stdout
 
 
@@ -77,7 +82,7 @@ def xargs_pngquant(files: Sequence[Path], k: int, outputs: Path) -> Command:
     listing = outputs.with_name("arguments")
     triples = (f"-o\0{outputs / file.name}\0{file}\0" for file in files)
     listing.write_text("".join(triples))
-    return ["xargs", "-0", "-a", listing, "-n3", f"-P{CORES}", need("pngquant"), k]
+    return ["xargs", "-0", "-a", listing, "-n3", f"-P{CORES}", need("pngquant"), k or 256]
 
 
 def as_plain_png(image: Path, folder: Path) -> Path:

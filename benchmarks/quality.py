@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 import kquant
-from benchmarks.programs import each, heading, plain_sources, pngquant, row, run
+from benchmarks.programs import each, heading, k_option, plain_sources, pngquant, row, run
 from benchmarks.scoring import Scores, lower_score, over, scorer
 from benchmarks.stripes import smooth_pixels, stripes
 
@@ -20,6 +20,7 @@ class Measured(NamedTuple):
     size: int
     scores: Scores
     stripes: float
+    has_fewer_colors: bool
 
 
 def against_pngquant(settings: Namespace) -> None:
@@ -63,7 +64,7 @@ def _compare(sources: list[Path], settings: Namespace) -> Curves:
     import oxipng
 
     print(f"{len(sources)} images, scored by {scorer()}.\n")
-    guards = "stripes", "PSNR", "Butteraugli", "larger and worse"
+    guards = "stripes", "PSNR", "Butteraugli", "larger and worse", "lowest under 256"
     heading("k", "tool", "score", "gain", "worst", "bytes", *guards)
     curves: Curves = defaultdict(list)
     for k in settings.ks:
@@ -80,7 +81,7 @@ def _compare(sources: list[Path], settings: Namespace) -> Curves:
             before._replace(size=size) for size, before in zip(repacked, peer, strict=True)
         ]
         for effort in settings.efforts:
-            options = "-k", k, "--effort", effort, "--out-dir", folder, "-f"
+            options = *k_option(k), "--effort", effort, "--out-dir", folder, "-f"
             run("kquant", "quantize", *sources, *options)
             results[f"kquant {effort}"] = each(measure, sources)
         for name, ours in results.items():
@@ -98,7 +99,11 @@ def _measure(folder: Path, source: Path) -> Measured:
     output = folder / source.name
     images = Image.open(source), Image.open(output)
     lines = stripes(*(np.asarray(over("white", image)) for image in images), _smooth(source))
-    return Measured(output.stat().st_size, lower_score(*images, butteraugli=True), lines)
+    scores, has_fewer_colors = (
+        lower_score(*images, butteraugli=True),
+        bool(images[1].getcolors(255)),
+    )
+    return Measured(output.stat().st_size, scores, lines, has_fewer_colors)
 
 
 @cache
@@ -122,6 +127,7 @@ def _cells(sources: list[Path], ours: list[Measured], peer: list[Measured]) -> l
         f"{psnr.mean():+.2f} dB",
         f"{mine[:, 2].mean() / theirs[:, 2].mean():.2f}",
         ((ratios > 1) & (gains < 0)).sum(),
+        f"{min((one.scores[0] for one in ours if one.has_fewer_colors), default=np.nan):.1f}",
     ]
 
 

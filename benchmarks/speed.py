@@ -6,7 +6,7 @@ from collections import Counter
 from functools import partial
 from itertools import pairwise, product
 
-from benchmarks.programs import cost, heading, paired, plain_sources, row, xargs_pngquant
+from benchmarks.programs import cost, heading, k_option, paired, plain_sources, row, xargs_pngquant
 from kquant.engine.analysis import Analysis
 from kquant.engine.palette.fitting import NO_COLORS, fit_palette
 from kquant.engine.params import params_for
@@ -22,7 +22,7 @@ def against_pngquant(settings: Namespace) -> None:
     out = settings.scratch / "out"
     heading("k", "effort", "kquant", "pngquant", "ratio")
     for k, effort in product(settings.ks, settings.efforts):
-        ours = ["kquant", "quantize", *sources, "-k", k, "--effort", effort, "--out-dir", out]
+        ours = ["kquant", "quantize", *sources, *k_option(k), "--effort", effort, "--out-dir", out]
         row(k, effort, *paired(ours, xargs_pngquant(sources, k, out), settings.runs, out))
 
 
@@ -31,7 +31,8 @@ def of_searches(settings: Namespace) -> None:
     out = settings.scratch / "out"
     files = [*settings.images, "--out-dir", out]
     heading("command", "time", "plain quantize", "ratio")
-    for line in ("elbow", "quantize -k auto", "quantize --max-size 15%", "quantize --quality 70"):
+    targets = "-k auto", "--max-size 30%", "--quality 0-70", "--quality 0-90"
+    for line in ("elbow", *(f"quantize {target}" for target in targets)):
         ours = ["kquant", *line.split(), *files]
         row(f"`{line}`", *paired(ours, ["kquant", "quantize", *files], settings.runs, out))
 

@@ -1,7 +1,7 @@
 """Scan lines, which SSIMULACRA2 does not see."""
 
 import numpy as np
-from scipy.ndimage import uniform_filter, uniform_filter1d
+from scipy.ndimage import uniform_filter
 
 _SMOOTH_VARIANCE, _LEAST_SMOOTH = 9, 0.02
 
@@ -15,9 +15,14 @@ def smooth_pixels(source: np.ndarray) -> np.ndarray:
 
 def stripes(source: np.ndarray, result: np.ndarray, is_smooth: np.ndarray) -> float:
     """In levels: the RMS of the error's 16-pixel means, less their mean across 5 lines."""
-    error, found = np.subtract(result, source, dtype=np.float32), []
-    for along in (0, 1):
-        lines = uniform_filter1d(error, 16, axis=along)
-        lines -= uniform_filter1d(lines, 5, axis=1 - along)
-        found.append(np.sqrt(np.mean(np.square(lines[is_smooth]), dtype=np.float64)))
-    return float(max(found))
+    error = np.subtract(result, source, dtype=np.float32)
+    return max(_along_columns(error, is_smooth), _along_columns(error.swapaxes(0, 1), is_smooth.T))
+
+
+def _along_columns(error: np.ndarray, is_smooth: np.ndarray) -> float:
+    lines = np.pad(error, [(8, 7), (2, 2), (0, 0)], "symmetric")
+    for step in (1, 2, 4, 8):
+        lines = lines[step:] + lines[:-step]
+    lines = 4 * lines[:, 2:-2] - (lines[:, :-4] + lines[:, 1:-3] + lines[:, 3:-1] + lines[:, 4:])
+    squares = np.einsum("yxc,yxc->yx", lines, lines)[is_smooth]
+    return float(np.sqrt(squares.mean(dtype=np.float64) / 3)) / (16 * 5)
