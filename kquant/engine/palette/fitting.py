@@ -70,10 +70,10 @@ def weights_of(histogram: Histogram, params: EngineParams) -> Doubles:
     pixels += factors.flat * histogram.flat_counts + factors.line * histogram.line_counts
     weights = visibility**factors.masking * pixels
     weights[histogram.colors[:, 3] < OPAQUE] *= factors.translucent
-    # The least squared error washes out a photo's small things, so rare colours count more. In a
-    # drawing the rare ones are soft edges.
-    rarity = factors.rarity * (not histogram.is_drawing)
-    return np.asarray(weights * cell_totals(histogram, histogram.importance) ** -rarity)
+    if histogram.is_drawing:  # its rare colours are soft edges
+        return np.asarray(weights)
+    # The least squared error washes out a photo's small things, so rare colours count more.
+    return np.asarray(weights * cell_totals(histogram, histogram.importance) ** -factors.rarity)
 
 
 def check_room(histogram: Histogram, pins: Bytes, k: int) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from kquant.engine.cluster.kmeans import Clustering
 from kquant.engine.cluster.nearest import Points, nearest
-from kquant.engine.images import Bytes, Doubles
+from kquant.engine.images import NO_COLORS, Bytes, Doubles
 from kquant.engine.palette.histogram import Histogram, cell_totals
 
 # Shares of the visible pixels.
@@ -61,6 +61,8 @@ def faint_line(histogram: Histogram, fit: Clustering) -> Bytes:
 
     The error of a chart's grid is too small for k-means to mind, but it is all its contrast.
     """
+    if not histogram.is_drawing or len(fit.centers) < _FEWEST_ENTRIES:
+        return NO_COLORS
     background = histogram.colors[histogram.flat_counts.argmax()].astype(np.int16)
     levels = np.abs(histogram.colors - background).max(axis=1)
     is_faint = (levels >= _FAINT[0]) & (levels <= _FAINT[1])
@@ -69,8 +71,7 @@ def faint_line(histogram: Histogram, fit: Clustering) -> Bytes:
     # The steps of a gradient are lines too, but there are many of them.
     rivals = histogram.counts[is_faint & (fit.labels == fit.labels[line])].sum()
     is_long = thin[line] >= max(_SMALL_AREA * histogram.counts.sum(), rivals / 3)
-    is_kept = is_long and histogram.is_drawing and len(fit.centers) >= _FEWEST_ENTRIES
-    return histogram.colors[[line] * int(is_kept)]
+    return histogram.colors[[line]] if is_long else NO_COLORS
 
 
 def vivid_weights(

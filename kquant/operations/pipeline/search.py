@@ -19,7 +19,7 @@ from kquant.options import Options
 from kquant.text import counted
 
 # A still image is first searched in strips: a quarter of a small one, a twentieth of a large one.
-_LEAST_STRIP_PIXELS, _ENOUGH_STRIP_PIXELS = 80_000, 400_000
+_LEAST_STRIP_PIXELS, __ENOUGH_STRIP_PIXELS = 80_000, 400_000
 _STRIP_ROWS_SCORED = 64
 _TRIALS = {"fast": 3, "default": 6, "max": 9}
 _PRICE_TRIALS = {"fast": 2, "default": 3, "max": 5}
@@ -27,8 +27,8 @@ _LEAST_USE = 0.96  # of a budget
 _PRICE_STEP = 0.45  # what half the price is worth, in steps of the position
 _MOST_POINTS_OVER, _WIDEST = 1.5, 0.1  # the second is a log: one point at 90
 # An image that is given fewer colours unasked scores this.
-ENOUGH = 88
-# By pixels. libjxl's program sums in single precision, and scores large flat areas lower than ours.
+_ENOUGH = 88
+# By pixels, because libjxl's program scores a large flat image lower than we do.
 _MARGINS = {250_000: 0.4, 750_000: 2.6}
 # The score that the first trial aims for, the points added to the floor, and those by which the
 # last trial may pass it.
@@ -112,7 +112,7 @@ def meet_target(encoder: Encoder) -> Trial:
 
 
 def with_needed_colors(encoder: Encoder) -> Encoding | None:
-    """Encodes a still image in as few colours as score `ENOUGH`, or returns None if it needs all.
+    """Encodes a still image in as few colours as score `_ENOUGH`, or returns None if it needs all.
 
     The encoder's estimate aims a few points higher, so that its first trial is usually the last.
     With `--effort max` the search goes on until little is to spare.
@@ -125,7 +125,7 @@ def with_needed_colors(encoder: Encoder) -> Encoding | None:
     if not (scale := encoder.scale(aim + margin / 2)) or scale.start > _MOST_NEEDED:
         return None
     search = _Search(
-        encoder, _score_window(ENOUGH + margin + spare, max(most_over - margin, 1), math.inf)
+        encoder, _score_window(_ENOUGH + margin + spare, max(most_over - margin, 1), math.inf)
     )
     scale = scale._replace(high=_MOST_NEEDED)
     _reach(search, scale, scale.start, search.usual_slope(scale))
@@ -271,7 +271,7 @@ def _bisect_price(search: _Search) -> None:
 def _on_strips(search: _Search) -> _Search | None:
     source = search.encoder.source
     count = source.width * source.height
-    pixels = max(min(count // 4, _ENOUGH_STRIP_PIXELS), count // 20, _LEAST_STRIP_PIXELS)
+    pixels = max(min(count // 4, __ENOUGH_STRIP_PIXELS), count // 20, _LEAST_STRIP_PIXELS)
     rows = None if search.is_size else _STRIP_ROWS_SCORED
     strips = sample_strips(source.first.pixels, pixels, rows)
     # A score is estimated from the histogram, so only a large image's is worth more trials.
