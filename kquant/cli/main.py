@@ -25,7 +25,8 @@ def _code_for(error: Exception) -> int:
 
 
 def _run(arguments: Sequence[str]) -> int:
-    from kquant.cli.execute import execute  # NumPy must load after the process is set up
+    process.load_numpy()
+    from kquant.cli.execute import execute
     from kquant.cli.parser import parse
 
     if (request := parse(arguments)) is None:

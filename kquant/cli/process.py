@@ -37,6 +37,15 @@ def run_and_exit(run: Callable[[Sequence[str]], int]) -> NoReturn:
     os._exit(code)
 
 
+def load_numpy() -> None:
+    """Imports NumPy, which must load after the process is set up.
+
+    Below a long chain of imports it takes 20 ms more, because its calls then cross the end of a
+    block of Python's frame stack, and each crossing maps and unmaps memory.
+    """
+    import numpy  # noqa: F401
+
+
 def resume_collecting() -> None:
     """Starts the garbage collector again, once the imports are done."""
     if not gc.isenabled():

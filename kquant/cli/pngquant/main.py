@@ -26,7 +26,8 @@ def _run(arguments: Sequence[str]) -> int:
     if "--version" in flags or "--help" in flags:
         print(_PNGQUANT_VERSION if "--version" in flags else HELP)
         return 0
-    from kquant.cli.pngquant.convert import convert  # NumPy must load after the process is set up
+    process.load_numpy()
+    from kquant.cli.pngquant.convert import convert
 
     process.resume_collecting()
     return convert(flags, operands)
