@@ -19,6 +19,7 @@ Words = NDArray[np.uint32]
 Mask = NDArray[np.bool_]
 
 OPAQUE = 255
+LEAST_OPAQUE = np.array([0, 0, 0, OPAQUE], np.uint8).view(np.uint32)[0]  # among packed colours
 NO_COLORS = np.zeros((0, 4), np.uint8)
 
 

@@ -67,9 +67,6 @@ class ColorWeighting(NamedTuple):
     flat: float  # how much more it is in a flat area
     line: float  # and on a line
     rarity: float  # how much more rare colours count
-    outlier: float  # the weight of the error's fourth power, against that of its square
-    scattered: float  # how much of that is left where a colour's pixels do not touch
-    on_line: float  # and where they form a line
     translucent: float = 1  # the factor on every colour that is not opaque
 
     def among(self, k: int) -> "ColorWeighting":
@@ -77,14 +74,6 @@ class ColorWeighting(NamedTuple):
         share = min(max(k / 8 - 1, 0), 1)
         faded = {name: share * getattr(self, name) for name in ("smooth", "soft", "flat")}
         return self._replace(**faded, translucent=min(k / 16, 1) ** 3)
-
-    def rivals(self) -> tuple["ColorWeighting", ...]:
-        """Returns weightings that favour plain areas, lines, and lines among fine detail."""
-        return (
-            self._replace(masking=2 * self.masking),
-            self._replace(line=4),
-            self._replace(line=4, masking=self.masking / 2, smooth=self.smooth / 4),
-        )
 
 
 class MatchHash(NamedTuple):
@@ -148,9 +137,6 @@ WEIGHTING_FOR_FEW = ColorWeighting(
     flat=2.1,
     line=0.27,
     rarity=0.18,
-    outlier=0.39,
-    scattered=0.016,
-    on_line=0.16,
 )
 WEIGHTING_FOR_MANY = ColorWeighting(
     masking=1.9,
@@ -159,13 +145,9 @@ WEIGHTING_FOR_MANY = ColorWeighting(
     flat=0.84,
     line=0.28,
     rarity=0.35,
-    outlier=0.39,
-    scattered=0.0082,
-    on_line=1.2,
 )
 # Up to this many colours, entries differ so much that runs of one entry show as streaks.
 _MOST_COLORS_THAT_STREAK = 64
-_MOST_COLORS_WITH_RIVALS = 32
 _PIXELS_FOR_ALL_PASSES, _LEAST_PASSES = 40_000, 0.1
 _HASHES = (
     MatchHash(3, 2, 1.5),
@@ -184,7 +166,6 @@ class _Effort(NamedTuple):
     spare_centers: tuple[float, float]
     iterations: tuple[int, int]
     reweightings: tuple[int, int] = (0, 0)
-    rivals: int = 0
     refits: tuple[int, int] = (0, 0)
     hashes: tuple[int, int] = (0, 0)
     parse_price: tuple[float, float] = (0, 0)  # as a multiple of the error model's
@@ -197,7 +178,6 @@ _EFFORTS = {
         sample=8_000,
         spare_centers=(0.5, 0),
         iterations=(8, 2),
-        reweightings=(1, 0),
         parse_price=(0.9, 0.92),
         sweep_price=(0.25, 0.3),
     ),
@@ -205,8 +185,7 @@ _EFFORTS = {
         sample=20_000,
         spare_centers=(1.5, 0.1),
         iterations=(16, 4),
-        reweightings=(4, 0),
-        rivals=2,
+        reweightings=(3, 0),
         refits=(8, 0),
         hashes=(1, 3),
         parse_price=(1, 1),
@@ -217,8 +196,7 @@ _EFFORTS = {
         sample=60_000,
         spare_centers=(1, 0.25),
         iterations=(30, 16),
-        reweightings=(6, 2),
-        rivals=3,
+        reweightings=(7, 2),
         refits=(16, 4),
         hashes=(4, 6),
         parse_price=(1.1, 1.2),
@@ -271,9 +249,8 @@ class EngineParams:
     spare_centers: float  # a share of k, fitted on top and merged away
     iterations: int
     restarts: int
-    reweightings: int  # further fits of a drawing, with more weight where the last one was far off
+    reweightings: int  # further fits of a drawing, with more weight where the last looked worst
     weighting: ColorWeighting
-    rivals: tuple[ColorWeighting, ...]  # others to try on a drawing
 
     price: float  # of a bit, as a multiple of the usual
     rd_lambda: float  # the price of a bit, in squared error
@@ -289,6 +266,11 @@ class EngineParams:
         """Whether the format compresses by copying earlier bytes, as deflate does."""
         return self.bit_model in ("deflate", "webp")
 
+    def for_trial(self) -> "EngineParams":
+        """Returns the parameters for one palette of a search, which scores many and adds colours."""
+        spare_centers, iterations = self.spare_centers / 2, math.ceil(self.iterations / 2)
+        return replace(self, spare_centers=spare_centers, iterations=iterations, reweightings=0)
+
     def for_pixels(self, pixels: int) -> "EngineParams":
         """Returns the parameters with fewer passes for an icon, where each is mostly overhead.
 
@@ -299,7 +281,6 @@ class EngineParams:
             self,
             spare_centers=share * self.spare_centers,
             iterations=math.ceil(share**0.5 * self.iterations),
-            reweightings=round(share**0.5 * self.reweightings),
             refits=round(share * self.refits),
             hashes=self.hashes[: math.ceil(share * len(self.hashes))],
         )
@@ -341,7 +322,6 @@ def params_for(
         hvs=HvsFilter(*map(between, _HVS_FOR_FEW, _HVS_FOR_MANY)).weakened(options.dither_strength),
         sweeps=round(between(*effort.sweeps)),
         weighting=weighting,
-        rivals=weighting.rivals()[: effort.rivals * (k <= _MOST_COLORS_WITH_RIVALS)],
         price=price,
         rd_lambda=prices.get(bit_model, model.price * between(*effort.parse_price)) * price,
         refits=round(between(*effort.refits)),

@@ -8,10 +8,10 @@ from kquant.engine._kernels import kernels
 from kquant.engine.analysis import Analysis
 from kquant.engine.color.exact import assign_exact, distinct, entry_order, first_positions
 from kquant.engine.color.spaces import OKLAB, mixing_space
-from kquant.engine.images import NO_COLORS, Bytes, IndexedImage, pack
+from kquant.engine.images import NO_COLORS, Bytes, Doubles, IndexedImage, pack
 from kquant.engine.metrics.distortion import entry_counts
-from kquant.engine.metrics.drawing import is_drawing
-from kquant.engine.metrics.ssimulacra2 import score
+from kquant.engine.metrics.ssimulacra2 import blame
+from kquant.engine.palette.feedback import gains_by_feedback, reweighted
 from kquant.engine.palette.color_depth import fit_on_grid, snapped
 from kquant.engine.palette.fitting import (
     Palette,
@@ -20,6 +20,7 @@ from kquant.engine.palette.fitting import (
     fill_up,
     fit_palette,
     mapping_error,
+    weights_of,
 )
 from kquant.engine.palette.histogram import Histogram
 from kquant.engine.params import EngineParams
@@ -29,6 +30,7 @@ from kquant.engine.remap import remap
 # is as good as a fitted one. Any other is diffused in linear light, which keeps brightness.
 _DENSE_COLORS = 32
 _DENSE_ERROR = 0.025
+_NOTHING_TO_MEND = 95  # as a score
 
 
 def exact_colors(some_colors: Bytes, pins: Bytes, params: EngineParams) -> Bytes | None:
@@ -40,7 +42,7 @@ def exact_colors(some_colors: Bytes, pins: Bytes, params: EngineParams) -> Bytes
 
 
 def quantize_still(
-    analysis: Analysis, pins: Bytes, params: EngineParams
+    analysis: Analysis, pins: Bytes, params: EngineParams, weights: Doubles | None = None
 ) -> tuple[IndexedImage, PaletteFit | None]:
     """Fits exactly `params.k` colours to a still image that has more, and dithers it to them.
 
@@ -50,7 +52,7 @@ def quantize_still(
     check_room(analysis.histogram, pins, params.k)
     if not len(analysis.histogram.colors):  # nothing shows, and the one entry is a pin
         return IndexedImage(pins, np.zeros(analysis.pixels.shape[:2], np.uint8)), None
-    fit = fit_palette(analysis.histogram, pins, params)
+    fit = fit_palette(analysis.histogram, pins, params, weights)
     if params.color_depth:
         return _reordered(remap(analysis, _on_grid(analysis, fit.palette, params), params)), fit
     image = remap(analysis, fit.palette._replace(is_movable=True), params)
@@ -60,16 +62,23 @@ def quantize_still(
 def quantize_by_best_score(
     analysis: Analysis, pins: Bytes, params: EngineParams
 ) -> tuple[IndexedImage, PaletteFit | None]:
-    """Runs `quantize_still`, and on a drawing its rival weightings too, and keeps the best result.
+    """Runs `quantize_still`, again with more weight where a drawing looks worst, and keeps the best.
 
-    With few colours a drawing must give something up, such as a pale button or a thin line, and its
-    histogram does not tell which loss shows least.
+    With few colours a drawing must give something up, such as a pale button or the grey of a title,
+    and its histogram does not tell which loss shows least. The score does.
     """
-    if not (params.rivals and params.dither == "auto" and is_drawing(analysis.histogram.flatness)):
+    histogram = analysis.histogram
+    if not (params.reweightings and params.dither == "auto" and gains_by_feedback(histogram)):
         return quantize_still(analysis, pins, params)
-    rivals = [replace(params, weighting=each, reweightings=1) for each in params.rivals]
-    results = (quantize_still(analysis, pins, each) for each in (params, *rivals))
-    return max(results, key=lambda each: round(score(analysis.pixels, each[0], params.jobs), 1))
+    weights, tries = weights_of(histogram, params), []
+    while True:
+        image, fit = quantize_still(analysis, pins, params, weights)
+        found = blame(analysis.pixels, image, params.jobs)
+        # Rounded, because the last bit of a power depends on the processor.
+        tries.append((round(found.score, 1), image, fit))
+        if len(tries) > params.reweightings or tries[-1][0] >= _NOTHING_TO_MEND:
+            return max(tries, key=lambda each: each[0])[1:]
+        weights = reweighted(weights, analysis.pixels, histogram, image, found, params)
 
 
 def fit_common_palette(

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 # Up to about this multiple of the usual bit price, raising it costs less than dropping colours.
-BEST_PRICE = 2.0
+BEST_PRICE = 3.0
 # Scenes at this multiple have all that a lower price could buy.
 LEAST_SCENE_PRICE = 2.0**-6
 
 _PRICE_RANGE = 2.0  # positions above the most colours
-_LEAST_PRICE = 0.08  # of BEST_PRICE; a lower one adds bytes and hardly any quality
+_LEAST_PRICE = 0.055  # of BEST_PRICE; a lower one adds bytes and hardly any quality
 _MOST_DOUBLINGS = 3
 _MOST_SCENE_PRICE = 2.0**8
 _MOST_SCENE_COLORS = 255  # one index leaves pixels as they are

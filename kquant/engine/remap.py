@@ -11,7 +11,7 @@ from kquant.engine.dither.frame import DitherFrame
 from kquant.engine.dither.locks import locked_frame
 from kquant.engine.dither.nearest_entry import nearest_entries
 from kquant.engine.dither.registry import DITHERS
-from kquant.engine.images import OPAQUE, Bytes, IndexedImage, pack
+from kquant.engine.images import LEAST_OPAQUE, OPAQUE, Bytes, IndexedImage, pack
 from kquant.engine.palette.fitting import Palette
 from kquant.engine.params import EngineParams
 from kquant.runtime.bands import chunks
@@ -28,7 +28,7 @@ def remap_plainly(pixels: Bytes, colors: Bytes, space: ColorSpace) -> IndexedIma
 
 def remap(analysis: Analysis, palette: Palette, params: EngineParams) -> IndexedImage:
     """Dithers a still image, apart from the pixels that must keep their exact colour."""
-    is_opaque = pack(analysis.pixels).min() >= pack(np.array([0, 0, 0, OPAQUE], np.uint8))
+    is_opaque = pack(analysis.pixels).min() >= LEAST_OPAQUE
     axes = 3 if is_opaque and (palette.colors[:, 3] == OPAQUE).all() else 4
     frame = locked_frame(analysis.pixels, analysis.activity, palette, params, axes)
     return dithered(frame, palette, params)

@@ -80,16 +80,23 @@ static void count_pairs(const uint8_t *row, size_t width, size_t lag, size_t k,
     for (size_t x = 0; x < width; x++) counts[row[x >= lag ? x - lag : x] * k + row[x]]++;
 }
 
+INLINE uint32_t word_at(const uint8_t *bytes, size_t index) {
+    uint32_t word;
+    memcpy(&word, bytes + 4 * index, sizeof word);
+    return word;
+}
+
 /* Twice the squared difference in 255ths of a level: the sum of that over black and over white. */
 DISPATCHED double squared_difference(const uint8_t *first, const uint8_t *second, size_t count) {
     double total = 0;
     for (size_t start = 0; start < 4 * count; start += 4096) {
         size_t end = MIN(4 * count, start + 4096);
-        uint32_t plain = 0, covered[2] = {~0u, ~0u};
+        if (!memcmp(first + start, second + start, end - start)) continue;
+        uint32_t plain = 0, covered = ~0u;
         for (size_t i = start; i < end; i++)
             plain += (first[i] - second[i]) * (first[i] - second[i]);
-        for (size_t i = start + 3; i < end; i += 4) covered[0] &= first[i], covered[1] &= second[i];
-        if ((covered[0] & covered[1]) == 255) {
+        for (size_t i = start / 4; i < end / 4; i++) covered &= word_at(first, i) & word_at(second, i);
+        if (((const uint8_t *)&covered)[3] == 255) {
             total += 2.0 * 255 * 255 * plain;
             continue;
         }

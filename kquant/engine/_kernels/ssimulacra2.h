@@ -3,7 +3,7 @@
 
 #include "convert.h"
 
-enum { BLUR_RADIUS = 5, BLUR_ROWS = 2 * BLUR_RADIUS + 1, MOMENTS = 4, TERMS = 6 };
+enum { BLUR_RADIUS = 4, BLUR_ROWS = 2 * BLUR_RADIUS + 1, MOMENTS = 4, TERMS = 6 };
 
 /* One scale of an image: RGBA over a grey, or else three planes of linear light. */
 typedef struct {
@@ -109,8 +109,8 @@ INLINE ptrdiff_t mirrored(ptrdiff_t y, ptrdiff_t height) {
 }
 
 /* Compares one plane of two images. They are zero all around, unless it `mirrors` them above and
-   below, so that bands join. For each square of `tile` pixels, `sums` gains structure lost, detail
-   gained and detail lost, and then their fourth powers. */
+   below, so that bands join. For each square of `tile` pixels, `sums` gets structure lost, detail
+   gained and detail lost, then their fourth powers, and has one more place that is left alone. */
 DISPATCHED void compare_planes(const float *first, const float *second, ptrdiff_t height,
                                ptrdiff_t width, const float *taps, int mirrors, ptrdiff_t tile,
                                SCRATCH float *scratch, IN_OUT double *sums) {
@@ -162,8 +162,12 @@ DISPATCHED void compare_planes(const float *first, const float *second, ptrdiff_
         }
         if ((y + 1) % tile && y + 1 < height) continue;
         for (int t = 0; t < TERMS; t++)
-            for (ptrdiff_t x = 0; x < width; x++)
-                sums[(y / tile * tiles + x / tile) * TERMS + t] += columns[t * pitch + x];
+            for (ptrdiff_t cell = 0; cell < tiles; cell++) {
+                double sum = 0;
+                for (ptrdiff_t x = cell * tile; x < MIN((cell + 1) * tile, width); x++)
+                    sum += columns[t * pitch + x];
+                sums[(y / tile * tiles + cell) * (TERMS + 1) + t] = sum;
+            }
         for (int t = 0; t < TERMS; t++) memset(columns + t * pitch, 0, width * sizeof(float));
     }
 #undef LINE

@@ -30,8 +30,9 @@ class Clustering:
     """The result of k-means on n points of d dimensions.
 
     `centers` has the shape (k, d), and `labels`, of shape (n,), gives each point's centre.
-    `inertia` is the weighted sum of the squared distances to those. `history` has a `Step` for each
-    iteration, from the start to the result, and `converged` is false if the iterations ran out.
+    `distances` are the squared distances to those, and `inertia` is their weighted sum. `history`
+    has a `Step` for each iteration, from the start to the result, and `converged` is false if the
+    iterations ran out.
     """
 
     centers: Doubles
@@ -39,6 +40,7 @@ class Clustering:
     inertia: float
     history: tuple[Step, ...]
     converged: bool
+    distances: Points
 
     def predict(self, points: "ArrayLike") -> Labels:
         """Returns the index of the nearest centre for each row of `points`, of shape (m, d)."""
@@ -137,7 +139,7 @@ def lloyd(
         converged = bool(history) and history[-1].inertia - inertia <= tolerance * inertia
         history.append(Step(inertia, centers))
         if converged or len(history) > max_iterations:
-            return Clustering(centers, labels, inertia, tuple(history), converged)
+            return Clustering(centers, labels, inertia, tuple(history), converged, distances)
         totals = sums_by_label(rows, labels, len(centers))
         totals[:fixed] = 0
         centers = np.divide(

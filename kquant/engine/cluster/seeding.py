@@ -22,7 +22,8 @@ def split_by_variance(points: Points, weights: Doubles, k: int) -> Doubles:
     It starts with one cluster, and cuts those with the most variance through their mean, across
     their principal axis, as in Orchard and Bouman, "Color quantization of images" (1991).
     """
-    labels = _split(points, weights, k)[0]
+    together = _SPLIT_FEW_TOGETHER if len(points) < _FEW_POINTS * k else _SPLIT_TOGETHER
+    labels = _split(points, weights, k, together)[0]
     totals = sums_by_label(weighted_rows(points, weights), labels, k)
     # A cluster left empty starts on a point; k-means reseeds it.
     centers = np.tile(points[0].astype(np.float64), (k, 1))
@@ -30,19 +31,23 @@ def split_by_variance(points: Points, weights: Doubles, k: int) -> Doubles:
     return centers
 
 
-def inertia_of_splits(points: Points, weights: Doubles, k: int) -> dict[int, float]:
-    """Returns the inertia at each number of clusters that splitting passes on its way to `k`."""
-    return _split(points, weights, k)[1]
+def inertia_of_splits(points: Points, weights: Doubles, k: int, enough: float) -> dict[int, float]:
+    """Returns the inertia at each number of clusters that splitting passes on its way to `k`.
+
+    It stops early at an inertia of `enough` or less.
+    """
+    return _split(points, weights, k, _SPLIT_TOGETHER, enough)[1]
 
 
-def _split(points: Points, weights: Doubles, k: int) -> tuple[Labels, dict[int, float]]:
+def _split(
+    points: Points, weights: Doubles, k: int, together: float, enough: float = -np.inf
+) -> tuple[Labels, dict[int, float]]:
     centred = points - np.einsum("i,ij->j", weights, points) / weights.sum()
     if centred.shape[1] > _SPLIT_AXES:
         _, _, axes = np.linalg.svd(centred[:: len(centred) // 1000 + 1], full_matrices=False)
         centred = centred @ axes[:_SPLIT_AXES].T
     centred, labels = np.ascontiguousarray(centred), np.zeros(len(points), np.int32)
     count, dimensions, inertias = 1, centred.shape[1], {}
-    together = _SPLIT_FEW_TOGETHER if len(points) < _FEW_POINTS * k else _SPLIT_TOGETHER
     while count < k:
         # With a leading 1, one matrix of products holds a cluster's weight, sum and scatter.
         moments = np.zeros((count, dimensions + 1, dimensions + 1))
@@ -50,6 +55,8 @@ def _split(points: Points, weights: Doubles, k: int) -> tuple[Labels, dict[int, 
         means = moments[:, 0, 1:] / np.maximum(moments[:, 0, :1], 1e-300)
         scatter = moments[:, 1:, 1:] - means[:, :, None] * moments[:, :1, 1:]
         inertias[count] = float(np.einsum("kii->", scatter))
+        if inertias[count] <= enough:
+            break
         gains, normals = _principal_axes(scatter)
         chosen = (-gains).argsort(kind="stable")[: k - count]
         chosen = chosen[gains[chosen] > max(0, together * gains[chosen[0]])]

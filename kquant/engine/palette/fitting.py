@@ -84,61 +84,90 @@ def check_room(histogram: Histogram, pins: Bytes, k: int) -> None:
         raise KquantError(f"with these --pin colours and its transparency, it needs -k {needed}")
 
 
-def fit_palette(histogram: Histogram, pins: Bytes, params: EngineParams) -> PaletteFit:
+def fit_palette(
+    histogram: Histogram, pins: Bytes, params: EngineParams, weights: Doubles | None = None
+) -> PaletteFit:
     """Fits up to `params.k` colours to a histogram, by weighted k-means in the working space.
 
-    Colours that end far from every centre then get more weight, and k-means runs again.
-    Then some entries are fixed: the `pins`, of shape (n, 4), a transparent entry if one is needed,
-    and the exact colours of flat areas and faint lines. A last run fits the others around those.
+    `weights` has one for each colour, and is `weights_of` by default. Small vivid regions that end
+    far from every centre get more weight, and k-means runs again. Then some entries are fixed: the
+    `pins`, of shape (n, 4), a transparent entry if one is needed, and the exact colours of flat
+    areas and faint lines. A last run fits the others around those.
     """
-    k, is_opaque = params.k, histogram.colors[:, 3] == OPAQUE
+    k = params.k
     transparent = np.zeros((int(histogram.transparent_count > 0 and k > 1), 4), np.uint8)
-    fixed = distinct(pins, transparent)
-    with_alpha = not is_opaque.all() or bool((pins[:, 3] < OPAQUE).any())
-    gap = _OPAQUE_GAP * params.space.span * (with_alpha and is_opaque.any() and k - len(fixed) > 1)
-    points = points_of(histogram.colors, params.space, with_alpha)
-    if gap:
-        is_opaque = histogram.colors[:, 3] >= OPAQUE - _NEARLY_OPAQUE[0] - _NEARLY_OPAQUE[1] / k
-        made_opaque = histogram.colors[is_opaque] | np.array([0, 0, 0, OPAQUE], np.uint8)
-        points[is_opaque] = points_of(made_opaque, params.space, with_alpha)
-        points[is_opaque, 3] = gap
-    weights = weights_of(histogram, params)
-    room = min(k - len(fixed), len(points))
+    needed = distinct(pins, transparent)
+    room = max(min(k - len(needed), len(histogram.colors)), 1)
+    weights = weights_of(histogram, params) if weights is None else weights
+    sample = _sample_of(histogram, needed, weights, params)
 
-    clustering = cluster(points, weights, max(room, 1), params)
+    free = cluster(sample.points, weights, room, params)
     if not params.is_textbook:
-        vivid = salient_colors.vivid_weights(
-            histogram, points, weights, clustering, params.space.span
-        )
+        vivid = salient_colors.vivid_weights(histogram, weights, free, params.space.span)
         if vivid is not None:
-            clustering, weights = cluster(points, vivid, max(room, 1), params), vivid
-        clustering, weights = _reweighted(histogram, points, weights, clustering, params)
+            sample, free = sample._replace(weights=vivid), cluster(sample.points, vivid, room, params)
     least_share = salient_colors.HUGE_AREA if params.is_textbook else 0
-    flat = salient_colors.flat_colors(histogram, clustering, least_share)
-    line = NO_COLORS if params.is_textbook else salient_colors.faint_line(histogram, clustering)
-    needed, further, free = fixed, distinct(flat.further, line), clustering
+    flat = salient_colors.flat_colors(histogram, free, least_share)
+    line = NO_COLORS if params.is_textbook else salient_colors.faint_line(histogram, free)
+    further = distinct(flat.further, line)
     while True:
-        wanted = distinct(needed, flat.large[:1], flat.leading, further)
-        if is_opaque.any() and room > 0 and (wanted[:k, 3] < OPAQUE).all():
-            wanted = wanted[: k - 1]  # leave room for an opaque entry
-        fixed = wanted[: max(k if k > 1 else 0, len(needed))]
-        # Only partial alpha comes near the transparent entry. Among many, a refit gains little.
-        is_transparent_near = with_alpha and (len(fixed) > len(transparent) or k < _MANY_COLORS)
-        anchors = fixed if is_transparent_near else fixed[fixed[:, 3] > 0]
-        if len(anchors):
-            count = min(k - len(fixed), len(free.centers)) + len(anchors)
-            centers = points_of(anchors, params.space, with_alpha)
-            centers[anchors[:, 3] == OPAQUE, 3:] = gap
-            clustering = _refit_around(centers, points, weights, free, count, params)
+        wanted = distinct(flat.large[:1], flat.leading, further)
+        fixed, fitted, clustering = _with_fixed(sample, needed, wanted, free, params)
         # Panels in several shades of white must not take the entries of the text that is on them.
         if not len(further) or clustering.inertia <= _MOST_FLAT_COST * free.inertia:
             break
         further = further[: 2 * len(further) // 3]
-    fitted = entry_colors(clustering, len(anchors), weights, is_opaque, fixed, params.space)
     colors = np.concatenate([fixed, fitted])[:k]
     error = mapping_error(histogram, colors, params.space)
     palette = Palette(colors, fixed, flat.large, error, histogram.flatness, histogram.is_drawing)
-    return PaletteFit(palette, histogram.colors, points, clustering)
+    return PaletteFit(palette, histogram.colors, sample.points, clustering)
+
+
+class _Sample(NamedTuple):
+    """A histogram as k-means sees it."""
+
+    points: Floats  # with a fourth axis only if there is partial alpha
+    weights: Doubles
+    is_opaque: NDArray[np.bool_]
+    gap: float  # where opaque colours stand on that axis
+
+
+def _sample_of(
+    histogram: Histogram, needed: Bytes, weights: Doubles, params: EngineParams
+) -> _Sample:
+    colors, is_opaque = histogram.colors, histogram.colors[:, 3] == OPAQUE
+    with_alpha = not is_opaque.all() or bool((needed[:, 3] % OPAQUE).any())
+    points = points_of(colors, params.space, with_alpha)
+    if not (with_alpha and is_opaque.any() and params.k - len(needed) > 1):
+        return _Sample(points, weights, is_opaque, 0)
+    is_opaque = colors[:, 3] >= OPAQUE - _NEARLY_OPAQUE[0] - _NEARLY_OPAQUE[1] / params.k
+    made_opaque = colors[is_opaque] | np.array([0, 0, 0, OPAQUE], np.uint8)
+    points[is_opaque] = points_of(made_opaque, params.space, with_alpha)
+    points[is_opaque, 3] = gap = _OPAQUE_GAP * params.space.span
+    return _Sample(points, weights, is_opaque, gap)
+
+
+def _with_fixed(
+    sample: _Sample, needed: Bytes, wanted: Bytes, free: Clustering, params: EngineParams
+) -> tuple[Bytes, Bytes, Clustering]:
+    """Fixes the `needed` colours and as many `wanted` ones as fit, and moves `free` around them.
+
+    Returns the fixed entries, the others, and the clusters.
+    """
+    k, wanted, with_alpha = params.k, distinct(needed, wanted), sample.points.shape[1] == 4
+    if sample.is_opaque.any() and k > len(needed) and (wanted[:k, 3] < OPAQUE).all():
+        wanted = wanted[: k - 1]  # leave room for an opaque entry
+    fixed = wanted[: max(k if k > 1 else 0, len(needed))]
+    # Only partial alpha comes near the transparent entry. Among many, a refit gains little.
+    is_transparent_near = with_alpha and (fixed[:, 3].any() or k < _MANY_COLORS)
+    anchors, fit = fixed if is_transparent_near else fixed[fixed[:, 3] > 0], free
+    if len(anchors):
+        count = min(k - len(fixed), len(free.centers)) + len(anchors)
+        centers = points_of(anchors, params.space, with_alpha)
+        centers[anchors[:, 3] == OPAQUE, 3:] = sample.gap
+        fit = _refit_around(centers, sample.points, sample.weights, free, count, params)
+    fitted = entry_colors(fit, len(anchors), sample.weights, sample.is_opaque, fixed, params.space)
+    return fixed, fitted, fit
 
 
 def entry_colors(
@@ -193,32 +222,6 @@ def cluster(points: Floats, weights: Doubles, k: int, params: EngineParams) -> C
     return restarted(
         first, points, weights, draw, params.restarts, params.seed, iterations, TOLERANCE
     )
-
-
-def _reweighted(
-    histogram: Histogram, points: Floats, weights: Doubles, fit: Clustering, params: EngineParams
-) -> tuple[Clustering, Doubles]:
-    """Fits again with more weight on the colours that are far off, and returns the best fit.
-
-    The eye finds the worst place in a drawing, above all if its pixels touch, as those of a line or
-    a button do. So the loss adds the fourth power of such errors to the squares, and is lowered by
-    iteratively reweighted least squares. The weights that gave the best fit are returned too.
-    """
-    if not (rounds := round(params.reweightings * histogram.flatness)) or not fit.inertia:
-        return fit, weights
-    factors, distances = params.weighting, nearest(points, fit.centers)[1]
-    touching = histogram.smooth_counts + factors.on_line * histogram.line_counts
-    coherence = factors.scattered + touching / histogram.counts
-    coherence *= factors.outlier * fit.inertia / (weights * coherence * distances**2).sum()
-    tries, boosted = [], weights
-    for is_last in np.arange(rounds + 1) == rounds:
-        tries.append(((weights * distances * (1 + coherence * distances)).sum(), fit, boosted))
-        if not is_last:
-            # Half of the last weights stay, or a colour would lose its entry again at once.
-            boosted = (boosted + weights * (1 + 2 * coherence * distances)) / 2
-            fit = cluster(points, boosted, len(fit.centers), params)
-            distances = nearest(points, fit.centers)[1]
-    return min(tries, key=lambda each: each[0])[1:]
 
 
 def _refit_around(

@@ -39,17 +39,28 @@ class Histogram(NamedTuple):
         """Whether the visible pixels are those of a drawing. A photo that is cut out is not."""
         return drawing.is_drawing(self._flatness(0))
 
+    @property
+    def flat_brightness(self) -> float:
+        """The mean square of lightness over white, from 0 to 1, where only flat pixels count."""
+        over_white = 1 - (1 - self.colors[:, 1] / 255) * self.colors[:, 3] / 255
+        total = (self.flat_counts * over_white**2).sum() + self.transparent_count
+        return float(total / max(self.counts.sum() + self.transparent_count, 1))
+
     def _flatness(self, further_flat: int) -> float:
         flat, total = self.flat_counts.sum() + further_flat, self.counts.sum() + further_flat
         return drawing.flatness(flat / max(total, 1), len(self.colors))
 
 
-def sample_histogram(pixels: Bytes, activity: Bytes, size: int, seed: int) -> Histogram:
+def sample_histogram(
+    pixels: Bytes, activity: Bytes, size: int, seed: int, importances: Doubles | None = None
+) -> Histogram:
     """Builds the histogram of a frame from a sample of about `size` runs of equal pixels.
 
     Long runs are always counted, so a screenshot's sample is spent on its text and not on its
     background. So are the first few pixels in each coarse cell of colour, four bits a channel.
     The sample is weighted to the true count of each cell, so that no small region is lost.
+
+    `importances` replaces the usual one of each level of `activity`, and changes no other sum.
     """
     packed = pack(pixels)
     runs = kernels.runs(packed.ravel())
@@ -57,7 +68,10 @@ def sample_histogram(pixels: Bytes, activity: Bytes, size: int, seed: int) -> Hi
     room = min(runs, packed.size // stride + 1 + _MOST_RARE)
     found, sums = np.empty(room, np.uint32), np.zeros((room, 5))
     totals = np.zeros(_CELLS, np.uint32)
-    count = kernels.tally(packed, activity, stride, seed % 2**64, _by_level(), found, sums, totals)
+    by_level = _by_level().copy()
+    if importances is not None:
+        by_level[:, 1] = importances
+    count = kernels.tally(packed, activity, stride, seed % 2**64, by_level, found, sums, totals)
     order = np.argsort(_morton_codes(unpack(found[:count])))
     colors, sums = unpack(found[order]), sums.take(order, axis=0)
     cells = _cells(colors)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from kquant.engine.cluster.kmeans import Clustering
-from kquant.engine.cluster.nearest import Points, nearest
 from kquant.engine.images import NO_COLORS, Bytes, Doubles
 from kquant.engine.palette.histogram import Histogram, cell_totals
 
@@ -75,14 +74,14 @@ def faint_line(histogram: Histogram, fit: Clustering) -> Bytes:
 
 
 def vivid_weights(
-    histogram: Histogram, points: Points, weights: Doubles, fit: Clustering, span: float
+    histogram: Histogram, weights: Doubles, fit: Clustering, span: float
 ) -> Doubles | None:
     """Returns the `weights` with more on the regions far from all centres, or None without any.
 
     Each is given more error than a usual cluster has, however few its pixels, so k-means finds an
     entry for it.
     """
-    distances = nearest(points, fit.centers)[1]
+    distances = fit.distances
     # Flat areas get their own entries, and would make any text seem to stand out.
     varied = histogram.counts - histogram.flat_counts
     usual = (varied * distances).sum() / max(varied.sum(), 1)

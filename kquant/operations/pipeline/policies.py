@@ -50,7 +50,6 @@ from kquant.options import Options
 from kquant.types import MAX_COLORS
 
 _PART_SAMPLE = 10_000
-_PIXELS_A_REWEIGHTING = 300_000  # beside the work on so many, one takes little time
 
 
 def policy_for(source: Clip, options: Options) -> "PalettePolicy":
@@ -182,12 +181,7 @@ class FittedPalette(PalettePolicy):
     def encode(self, setting: Setting | None = None) -> Encoding:
         """Encodes the clip at a `setting` of the search, or else as the options say."""
         if setting:
-            # The search tries many palettes and scores each, so one need not be the best of many.
-            params = self.params(*setting)
-            rounds = min(
-                params.reweightings, self.source.width * self.source.height // _PIXELS_A_REWEIGHTING
-            )
-            return self._encoded(replace(params, rivals=(), reweightings=rounds))
+            return self._encoded(self.params(*setting).for_trial())
         return self.with_colors(self.k)
 
     def with_colors(self, k: int) -> Encoding:

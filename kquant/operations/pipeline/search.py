@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from kquant.engine.analysis import Analysis
-from kquant.engine.metrics.ssimulacra2 import score
+from kquant.engine.metrics.ssimulacra2 import score, score_to_reach
 from kquant.engine.rate_control import BEST_PRICE, Scale, Setting
 from kquant.engine.sampling import sample_strips
 from kquant.errors import OverBudgetError, QualityNotReachedError
@@ -19,7 +19,7 @@ from kquant.options import Options
 from kquant.text import counted
 
 # A still image is first searched in strips: a quarter of a small one, a twentieth of a large one.
-_LEAST_STRIP_PIXELS, __ENOUGH_STRIP_PIXELS = 80_000, 400_000
+_LEAST_STRIP_PIXELS, _MOST_STRIP_PIXELS = 80_000, 400_000
 _STRIP_ROWS_SCORED = 64
 _TRIALS = {"fast": 3, "default": 6, "max": 9}
 _PRICE_TRIALS = {"fast": 2, "default": 3, "max": 5}
@@ -28,12 +28,8 @@ _PRICE_STEP = 0.45  # what half the price is worth, in steps of the position
 _MOST_POINTS_OVER, _WIDEST = 1.5, 0.1  # the second is a log: one point at 90
 # An image that is given fewer colours unasked scores this.
 _ENOUGH = 88
-# By pixels, because libjxl's program scores a large flat image lower than we do.
-_MARGINS = {250_000: 0.4, 750_000: 2.6}
-# The score that the first trial aims for, the points added to the floor, and those by which the
-# last trial may pass it.
-# At `max` every result ends near the floor, where any difference between programs would show.
-_NEEDED = {"fast": (92.3, 0, 10), "default": (91.8, 0, 7.5), "max": (90, 1.2, 1)}
+# In points above that floor: what the first trial aims for, and the most that the last may have.
+_NEEDED = {"fast": (3.6, 10), "default": (2.7, 7.5), "max": (1.2, 1)}
 _MOST_NEEDED = math.log2(200)  # as a position; more colours than that would save little
 _FAR_TOO_GOOD = 3  # as a miss: twice the window
 _BISECTIONS = 2
@@ -119,14 +115,13 @@ def with_needed_colors(encoder: Encoder) -> Encoding | None:
     """
     if lossless := encoder.lossless():
         return lossless
-    aim, spare, most_over = _NEEDED[encoder.options.effort]
-    pixels = encoder.source.width * encoder.source.height
-    margin = float(np.interp(pixels, list(_MARGINS), list(_MARGINS.values())))
-    if not (scale := encoder.scale(aim + margin / 2)) or scale.start > _MOST_NEEDED:
+    aim, most_over = _NEEDED[encoder.options.effort]
+    source, histogram = encoder.source, encoder.analysis.histogram
+    floor = score_to_reach(_ENOUGH, source.width * source.height, histogram.flat_brightness)
+    aim, most_over = (points * (101 - floor) / (101 - _ENOUGH) for points in (aim, most_over))
+    if not (scale := encoder.scale(floor + aim)) or scale.start > _MOST_NEEDED:
         return None
-    search = _Search(
-        encoder, _score_window(_ENOUGH + margin + spare, max(most_over - margin, 1), math.inf)
-    )
+    search = _Search(encoder, _score_window(floor, most_over, math.inf))
     scale = scale._replace(high=_MOST_NEEDED)
     _reach(search, scale, scale.start, search.usual_slope(scale))
     return search.best.encoding if search.is_met else None
@@ -271,7 +266,7 @@ def _bisect_price(search: _Search) -> None:
 def _on_strips(search: _Search) -> _Search | None:
     source = search.encoder.source
     count = source.width * source.height
-    pixels = max(min(count // 4, __ENOUGH_STRIP_PIXELS), count // 20, _LEAST_STRIP_PIXELS)
+    pixels = max(min(count // 4, _MOST_STRIP_PIXELS), count // 20, _LEAST_STRIP_PIXELS)
     rows = None if search.is_size else _STRIP_ROWS_SCORED
     strips = sample_strips(source.first.pixels, pixels, rows)
     # A score is estimated from the histogram, so only a large image's is worth more trials.
