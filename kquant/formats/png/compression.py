@@ -6,11 +6,14 @@ import numpy as np
 from kquant.engine.images import Bytes, Shorts
 from kquant.engine.sampling import sample_strips
 from kquant.formats.png import zlib_stream
+from kquant.formats.png.hinted_deflate import Thoroughness
 from kquant.formats.png.rows import filtered_rows, packed_rows
 from kquant.types import Effort
 
 _LEVELS = {"fast": 6, "default": 10, "max": 12}  # of libdeflate
-_DEPTH = 16  # the candidates that our own writer tries for each match in a drawing
+# Of our own writer.
+_FOR_PHOTOS = {"fast": Thoroughness(0, block_runs=70_000), "default": Thoroughness(0)}
+_FOR_DRAWINGS = Thoroughness(16)
 # Below this, libdeflate is quicker, and its fixed codes can save a block's header.
 _FEW_BYTES = 8_000
 _MOST_RUNS = 0.4  # as a share of the bytes, in a drawing
@@ -47,10 +50,10 @@ def compress_samples(
         return zlib_stream.compress(rows, _LEVELS[effort], 1)
     # In a photo, a search adds little to the matches that the dither chose, and takes far longer.
     if is_hinted and effort != "max":
-        return zlib_stream.compress_hinted(rows, repeats, 0, jobs)
+        return zlib_stream.compress_hinted(rows, repeats, _FOR_PHOTOS[effort], jobs)
     runs = np.count_nonzero(rows[:, 1:] != rows[:, :-1])
     if effort == "default" and (repeats is not None or runs < _MOST_RUNS * rows.size):
-        return zlib_stream.compress_hinted(rows, repeats, _DEPTH, jobs)
+        return zlib_stream.compress_hinted(rows, repeats, _FOR_DRAWINGS, jobs)
     return zlib_stream.compress(rows, _LEVELS[effort], jobs, _SPLIT_ABOVE[effort])
 
 

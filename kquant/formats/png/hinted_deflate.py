@@ -12,6 +12,7 @@ or 0. A bit field is one number: its value times 256, plus its width in bits.
 
 import sys
 from itertools import compress, groupby, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from kquant.engine.images import Bytes, Shorts, Words
 from kquant.formats._kernels import kernels
 
 _WINDOW = 32_768
-_RUNS_PER_BLOCK, _STEP = 25_000, 13  # runs are counted at every so many bytes
+_STEP = 13  # runs are counted at every so many bytes
 _END_OF_BLOCK = 256
 _MOST_HEADER_BYTES, _MOST_TOKEN_BYTES = 600, 6
 _LENGTH_ORDER = (16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15)
@@ -28,16 +29,22 @@ _REPEAT, _FEW_ZEROS, _MANY_ZEROS = (16, 3, 2), (17, 3, 3), (18, 11, 7)
 _REVERSED_BYTES = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little")
 
 
-def compress_piece(rows: Bytes, hints: Shorts | None, piece: slice, depth: int) -> bytes:
+class Thoroughness(NamedTuple):
+    """How hard the writer tries."""
+
+    depth: int  # the earlier places tried for each match; at 0, the hints are taken as they are
+    block_runs: int = 25_000  # a block has its own codes, and about so many runs of equal bytes
+
+
+def compress_piece(rows: Bytes, hints: Shorts | None, piece: slice, effort: Thoroughness) -> bytes:
     """Compresses `piece` of the flattened `rows` to whole bytes, so that pieces can be joined.
 
-    `hints` is flat too. Matches may reach back before the piece. The search tries `depth` earlier
-    places for each match; at 0, the hints are taken as they are. A block's tokens are priced by
+    `hints` is flat too. Matches may reach back before the piece. A block's tokens are priced by
     those of the block before, and the first block's by a quick pass over its middle.
     """
     data, tokenizer, packed, bits = rows.reshape(-1), kernels.Tokenizer(), bytearray(), 0
-    stride = min(rows.shape[1], _WINDOW + 1)
-    for start, stop in _blocks(data, piece):
+    stride, depth = min(rows.shape[1], _WINDOW + 1), effort.depth
+    for start, stop in _blocks(data, piece, effort.block_runs):
         tokens = np.empty((2, stop - start), np.uint16)
         if hints is not None and not depth:
             count = tokenizer.follow(data, hints, start, stop, tokens)
@@ -59,11 +66,11 @@ def compress_piece(rows: Bytes, hints: Shorts | None, piece: slice, depth: int) 
     return bytes(packed[: -(-(bits + 3) // 8)]) + b"\x00\x00\xff\xff"
 
 
-def _blocks(data: Bytes, piece: slice) -> list[tuple[int, int]]:
+def _blocks(data: Bytes, piece: slice, runs: int) -> list[tuple[int, int]]:
     """Splits a piece into blocks with about equally many runs, and so of tokens."""
     changes = np.cumsum(data[piece][:-1:_STEP] != data[piece][1::_STEP]) * _STEP
     total = int(changes[-1]) if len(changes) else 0
-    count = max(round(total / _RUNS_PER_BLOCK), 1)
+    count = max(round(total / runs), 1)
     edges = piece.start + _STEP * np.searchsorted(changes, np.arange(1, count) * total // count)
     return list(pairwise([piece.start, *edges.tolist(), piece.stop]))
 
@@ -121,14 +128,14 @@ def _depths(counts: list[int]) -> list[int]:
     weights = [counts[symbol] for symbol in symbols] + [sys.maxsize] * (size + 1)
     parents, leaf, merged = [0] * (2 * size), 0, size + 1
     for node in range(size + 1, 2 * size):
-        weight = 0
-        for _ in range(2):
-            if weights[leaf] <= weights[merged]:
-                child, leaf = leaf, leaf + 1
-            else:
-                child, merged = merged, merged + 1
-            parents[child], weight = node, weight + weights[child]
-        weights[node] = weight
+        if weights[leaf + 1] <= weights[merged] and leaf + 1 < size:
+            first, second, leaf = leaf, leaf + 1, leaf + 2
+        elif weights[leaf] <= weights[merged + 1] and leaf < size:
+            first, second, leaf, merged = leaf, merged, leaf + 1, merged + 1
+        else:
+            first, second, merged = merged, merged + 1, merged + 2
+        parents[first] = parents[second] = node
+        weights[node] = weights[first] + weights[second]
     depths, by_symbol = [0] * (2 * size), [0] * len(counts)
     for node in range(2 * size - 2, size, -1):
         depths[node] = depths[parents[node]] + 1

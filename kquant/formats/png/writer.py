@@ -3,7 +3,6 @@
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cache, partial
 from itertools import chain, islice
 from typing import NamedTuple
@@ -199,6 +198,8 @@ def _animation_chunks(frames: Sequence[_Frame], metadata: Metadata) -> list[byte
 
 def _delay(milliseconds: float) -> tuple[int, int]:
     """Returns a duration in seconds as the nearest fraction of two 16-bit numbers."""
+    from fractions import Fraction  # it loads `decimal`, which a still image need not wait for
+
     seconds = Fraction(milliseconds) / 1000
     if seconds <= 1:
         return seconds.limit_denominator(_LARGEST_DELAY).as_integer_ratio()

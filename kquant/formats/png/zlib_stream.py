@@ -32,11 +32,11 @@ def compress(data: Bytes, level: int, jobs: int | None, split_above: int = PIECE
     return b"".join([_HEADER, *pieces, deflate.adler32(flat).to_bytes(4)])
 
 
-def compress_hinted(rows: Bytes, hints: Shorts | None, depth: int, jobs: int | None) -> bytes:
-    """Compresses with `hinted_deflate`, whose docstrings explain `hints` and `depth`."""
+def compress_hinted(rows: Bytes, hints: Shorts | None, effort: hinted_deflate.Thoroughness, jobs: int | None) -> bytes:
+    """Compresses with `hinted_deflate`, whose docstring explains `hints`."""
     flat, hints = rows.reshape(-1), None if hints is None else hints.reshape(-1)
     size = -(-len(flat) // (1 + len(flat) // _HINTED_PIECE_BYTES))
-    compress_piece = partial(hinted_deflate.compress_piece, rows, hints, depth=depth)
+    compress_piece = partial(hinted_deflate.compress_piece, rows, hints, effort=effort)
     pieces = in_parallel(compress_piece, chunks(len(flat), size), jobs)
     return b"".join([_HEADER, *pieces, deflate.adler32(flat.data).to_bytes(4)])
 

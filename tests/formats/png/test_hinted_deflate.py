@@ -9,6 +9,7 @@ from support import SAMPLES, photo_like
 
 import kquant
 from kquant.formats.png import hinted_deflate, zlib_stream
+from kquant.formats.png.hinted_deflate import Thoroughness
 from kquant.formats.png.rows import packed_rows
 
 
@@ -29,28 +30,27 @@ def with_repeats(random, size, symbols):
 @pytest.mark.parametrize("seed", range(40))
 def test_any_data_comes_back_whatever_the_hints(seed, monkeypatch):
     monkeypatch.setattr(zlib_stream, "_HINTED_PIECE_BYTES", 30_000)
-    monkeypatch.setattr(hinted_deflate, "_RUNS_PER_BLOCK", 2000)
     random = np.random.default_rng(seed)
     data, hints = with_repeats(
         random, random.choice([1, 2, 5, 300, 80_000]), random.choice([1, 3, 256])
     )
     wrong = [hints, 0 * hints, random.integers(0, 65_536, len(hints), np.uint16), np.roll(hints, 7)]
     rows = data.reshape(-1, math.gcd(len(data), 100))
-    hints, depth = [*wrong, None][seed % 5], [0, 1, 3, 50][seed % 4]
-    streams = {zlib_stream.compress_hinted(rows, hints, depth, jobs) for jobs in (1, 2)}
+    hints, effort = [*wrong, None][seed % 5], Thoroughness([0, 1, 3, 50][seed % 4], 2000)
+    streams = {zlib_stream.compress_hinted(rows, hints, effort, jobs) for jobs in (1, 2)}
     assert [zlib.decompress(stream) for stream in streams] == [data.tobytes()]
 
 
 def test_true_hints_alone_pack_as_well_as_zlib():
     data, hints = with_repeats(np.random.default_rng(0), 200_000, 256)
-    assert len(zlib_stream.compress_hinted(data[None], hints, 0, 1)) < 1.1 * len(
+    assert len(zlib_stream.compress_hinted(data[None], hints, Thoroughness(0), 1)) < 1.1 * len(
         zlib.compress(data, 9)
     )
 
 
 def test_the_search_packs_a_chart_better_than_zlib_at_its_best():
     rows = packed_rows(kquant.quantize(SAMPLES / "chart.png", 64, dither="none").image.indices, 8)
-    ours = zlib_stream.compress_hinted(rows, None, 16, 1)
+    ours = zlib_stream.compress_hinted(rows, None, Thoroughness(16), 1)
     assert zlib.decompress(ours) == rows.tobytes()
     assert len(ours) < 0.97 * len(zlib.compress(rows, 9))
 
@@ -67,7 +67,7 @@ def test_counts_that_would_need_long_codes():
     )
     assert (
         zlib.decompress(
-            zlib_stream.compress_hinted(data[None], np.zeros(len(data), np.uint16), 0, 1)
+            zlib_stream.compress_hinted(data[None], np.zeros(len(data), np.uint16), Thoroughness(0), 1)
         )
         == data.tobytes()
     )
