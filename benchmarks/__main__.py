@@ -24,6 +24,7 @@ BENCHMARKS = {
     "textbook": quality.against_scikit_learn,
     "speed": speed.against_pngquant,
     "stages": speed.by_stage,
+    "python": speed.in_python,
     "searches": speed.of_searches,
     "memory": limits.peak_memory,
     "scaling": limits.scaling,

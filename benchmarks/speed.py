@@ -1,12 +1,21 @@
 """Wall time of whole processes, and where it goes."""
 
 import time
+import timeit
 from argparse import Namespace
 from collections import Counter
 from functools import partial
+from io import BytesIO
 from itertools import pairwise, product
+from pathlib import Path
 
-from benchmarks.programs import cost, heading, k_option, paired, plain_sources, row, xargs_pngquant
+import numpy as np
+from PIL import Image
+from sklearn.decomposition import PCA
+
+import kquant
+
+from benchmarks.programs import cost, heading, k_option, paired, plain_sources, pngquant, row, xargs_pngquant
 from kquant.engine.analysis import Analysis
 from kquant.engine.palette.fitting import NO_COLORS, fit_palette
 from kquant.engine.params import params_for
@@ -35,6 +44,48 @@ def of_searches(settings: Namespace) -> None:
     for line in ("elbow", *(f"quantize {target}" for target in targets)):
         ours = ["kquant", *line.split(), *files]
         row(f"`{line}`", *paired(ours, ["kquant", "quantize", *files], settings.runs, out))
+
+
+def in_python(settings: Namespace) -> None:
+    """Milliseconds a call of the Python API, beside what else a script has."""
+
+    def with_pillow(source: Path) -> None:
+        Image.open(source).quantize(256).save(BytesIO(), "PNG")
+
+    def count_colors(source: Path) -> None:
+        image = Image.open(source)
+        image.getcolors(image.width * image.height), image.quantize(8)
+
+    def with_scikit_learn(source: Path) -> None:
+        colors = np.asarray(Image.open(source).convert("RGB"), np.float32).reshape(-1, 3)
+        line = PCA(1).fit_transform(colors).reshape(Image.open(source).size[::-1])
+        Image.fromarray(np.uint8(line / 2 + 128)).save(BytesIO(), "PNG")
+
+    def at_each_size(source: Path) -> None:
+        for bits in range(1, 9):
+            pngquant(source, 1 << bits)
+
+    pairs = [
+        ("quantize", "pngquant, as a subprocess", partial(pngquant, k=0)),
+        ("quantize", "Pillow's `quantize`", with_pillow),
+        ("elbow", "pngquant at 8 sizes", at_each_size),
+        ("stats", "Pillow's `getcolors` and `quantize`", count_colors),
+        ("pca_color", "scikit-learn's `PCA`", with_scikit_learn),
+    ]
+
+    def ours(name: str, source: Path) -> None:
+        result = getattr(kquant, name)(source)
+        result.report(), name == "stats" or result.data
+
+    sources = plain_sources(settings)
+    heading("function", "against", *(source.stem for source in sources))
+    for name, peer, theirs in pairs:
+        cells = []
+        for source in sources:
+            calls = partial(ours, name, source), partial(theirs, source)
+            mine, other = (min(timeit.repeat(call, number=1, repeat=settings.runs)) for call in calls)
+            cells.append(f"{1000 * mine:.0f} ms, {mine / other:.2f}")
+        row(f"`{name}`", peer, *cells)
 
 
 def by_stage(settings: Namespace) -> None:

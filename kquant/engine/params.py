@@ -9,22 +9,27 @@ from kquant.types import BitModel, ColorDepth, Effort, Space
 
 
 class HvsFilter(NamedTuple):
-    """A filter for the human visual system (HVS), which says how visible a pattern of error is.
+    """The model of the human visual system (HVS): how visible a pattern of error is.
 
-    It is a centre tap plus a narrow and a wide Gaussian blur, whose sigmas are in pixels.
+    Every dither reads it, with metrics/activity.py, which has how texture hides error.
+    Its blur is a centre tap plus a narrow and a wide Gaussian blur, whose sigmas are in pixels.
     """
 
+    red_green: float  # against lightness
+    yellow_blue: float
     light_tap: float
     chroma_tap: float
     light_narrow: float  # the narrow blur's share
     chroma_narrow: float
     narrow_sigma: float
     wide_sigma: float
-    red_green: float  # against lightness
-    yellow_blue: float
-    light_speck: float  # the price of a pixel that stands out, by axis
-    red_speck: float
-    blue_speck: float
+    light_speck: float  # the price of a pixel that stands out
+    chroma_speck: float
+
+    @property
+    def axis_weights(self) -> tuple[float, ...]:
+        """What a squared error counts on each axis of the working space. The last is alpha."""
+        return 1, self.red_green, self.yellow_blue, 1
 
     def weakened(self, strength: float) -> "HvsFilter":
         """Returns a filter that dithers less, because a pixel's own error counts for more."""
@@ -43,11 +48,7 @@ class ErrorModel(NamedTuple):
     chroma_across: float
     light_left: float  # the share of the rest that goes down and to the left
     chroma_left: float
-    mixable: float  # the distance to the nearest entry, in RMS errors, at which it has halved
-    texture_fade: float  # how fast diffusion fades in texture
     speck: float  # the weight of the fourth power of an error in hue
-    red_green: float  # against lightness
-    yellow_blue: float
     neutral: float  # how much more a tint counts on grey
     shadow: float  # how much more an error in alpha counts on grey
     masking: float  # how fast error in lightness hides in texture
@@ -67,13 +68,13 @@ class ColorWeighting(NamedTuple):
     flat: float  # how much more it is in a flat area
     line: float  # and on a line
     rarity: float  # how much more rare colours count
-    translucent: float = 1  # the factor on every colour that is not opaque
+    translucent: float  # the factor on every colour that is not opaque
 
     def among(self, k: int) -> "ColorWeighting":
         """Adapts the factors to `k` entries. Very few cannot hide bands, and text needs them."""
         share = min(max(k / 8 - 1, 0), 1)
         faded = {name: share * getattr(self, name) for name in ("smooth", "soft", "flat")}
-        return self._replace(**faded, translucent=min(k / 16, 1) ** 3)
+        return self._replace(**faded, translucent=self.translucent * min(k / 16, 1) ** 3)
 
 
 class MatchHash(NamedTuple):
@@ -84,10 +85,9 @@ class MatchHash(NamedTuple):
     step: float  # between two levels of their mean lightness, in the error that a bit is worth
 
 
-# Between 16 and 256 colours, the numbers are interpolated. benchmarks/tuner.py fits the tables that
-# have public names.
-_HVS_FOR_FEW = HvsFilter(0.08, 0.05, 0.35, 0.5, 0.9, 2.2, 0.22, 0.19, 0.17, 0.85, 1.3)
-_HVS_FOR_MANY = HvsFilter(0.15, 0.07, 0.5, 0.16, 0.95, 2.8, 0.42, 0.51, 0.3, 0.5, 0.33)
+_HVS = HvsFilter(0.21, 0.28, 0.11, 0.06, 0.42, 0.28, 0.92, 2.5, 0.22, 1.0)
+
+# Between 16 and 256 colours, the numbers are interpolated. benchmarks/tuner.py fits these tables.
 MODEL_FOR_FEW = ErrorModel(
     light=0.85,
     chroma=0.77,
@@ -95,11 +95,7 @@ MODEL_FOR_FEW = ErrorModel(
     chroma_across=0.69,
     light_left=0.07,
     chroma_left=0.39,
-    mixable=15.0,
-    texture_fade=0.04,
     speck=10,
-    red_green=0.24,
-    yellow_blue=0.28,
     neutral=0.25,
     shadow=0,
     masking=0.26,
@@ -109,18 +105,13 @@ MODEL_FOR_FEW = ErrorModel(
     exponent=0.7,
     drawing_price=0.3,
 )
-MODEL_FOR_MANY = ErrorModel(
+MODEL_FOR_MANY = MODEL_FOR_FEW._replace(
     light=0.82,
     chroma=0.67,
-    light_across=0.52,
     chroma_across=0.6,
     light_left=0.12,
     chroma_left=0.25,
-    mixable=30,
-    texture_fade=0,
     speck=55,
-    red_green=0.21,
-    yellow_blue=0.28,
     neutral=0.1,
     shadow=2,
     masking=0.06,
@@ -131,20 +122,10 @@ MODEL_FOR_MANY = ErrorModel(
     drawing_price=0.48,
 )
 WEIGHTING_FOR_FEW = ColorWeighting(
-    masking=1.6,
-    smooth=4.4,
-    soft=0,
-    flat=2.1,
-    line=0.27,
-    rarity=0.18,
+    masking=1.6, smooth=4.4, soft=0, flat=2.1, line=0.27, rarity=0.18, translucent=1
 )
-WEIGHTING_FOR_MANY = ColorWeighting(
-    masking=1.9,
-    smooth=4.3,
-    soft=58.0,
-    flat=0.84,
-    line=0.28,
-    rarity=0.35,
+WEIGHTING_FOR_MANY = WEIGHTING_FOR_FEW._replace(
+    masking=1.9, soft=58, flat=0.84, rarity=0.35, translucent=0.8
 )
 # Up to this many colours, entries differ so much that runs of one entry show as streaks.
 _MOST_COLORS_THAT_STREAK = 64
@@ -248,6 +229,7 @@ class EngineParams:
     sample: int
     spare_centers: float  # a share of k, fitted on top and merged away
     iterations: int
+    vivid_rounds: int  # further fits, while a small vivid region has no entry
     restarts: int
     reweightings: int  # further fits of a drawing, with more weight where the last looked worst
     weighting: ColorWeighting
@@ -267,7 +249,7 @@ class EngineParams:
         return self.bit_model in ("deflate", "webp")
 
     def for_trial(self) -> "EngineParams":
-        """Returns the parameters for one palette of a search, which scores many and adds colours."""
+        """Returns the parameters for one of the many palettes that a search scores."""
         spare_centers, iterations = self.spare_centers / 2, math.ceil(self.iterations / 2)
         return replace(self, spare_centers=spare_centers, iterations=iterations, reweightings=0)
 
@@ -317,9 +299,10 @@ def params_for(
         sample=options.sample or effort.sample,
         spare_centers=between(*effort.spare_centers),
         iterations=round(between(*effort.iterations)),
+        vivid_rounds=int(not is_textbook),
         restarts=options.restarts + (_TEXTBOOK_RESTARTS if is_textbook and k <= 64 else 0),
         reweightings=round(between(*effort.reweightings)),
-        hvs=HvsFilter(*map(between, _HVS_FOR_FEW, _HVS_FOR_MANY)).weakened(options.dither_strength),
+        hvs=_HVS.weakened(options.dither_strength),
         sweeps=round(between(*effort.sweeps)),
         weighting=weighting,
         price=price,

@@ -11,8 +11,8 @@ from kquant.engine.color.spaces import OKLAB, mixing_space
 from kquant.engine.images import NO_COLORS, Bytes, Doubles, IndexedImage, pack
 from kquant.engine.metrics.distortion import entry_counts
 from kquant.engine.metrics.ssimulacra2 import blame
-from kquant.engine.palette.feedback import gains_by_feedback, reweighted
 from kquant.engine.palette.color_depth import fit_on_grid, snapped
+from kquant.engine.palette.feedback import gains_by_feedback, reweighted
 from kquant.engine.palette.fitting import (
     Palette,
     PaletteFit,
@@ -62,7 +62,7 @@ def quantize_still(
 def quantize_by_best_score(
     analysis: Analysis, pins: Bytes, params: EngineParams
 ) -> tuple[IndexedImage, PaletteFit | None]:
-    """Runs `quantize_still`, again with more weight where a drawing looks worst, and keeps the best.
+    """Runs `quantize_still`, and again with more weight where it looks worst. The best is kept.
 
     With few colours a drawing must give something up, such as a pale button or the grey of a title,
     and its histogram does not tell which loss shows least. The score does.
@@ -86,12 +86,13 @@ def fit_common_palette(
 ) -> tuple[Palette, PaletteFit | None]:
     """Fits the palette that many frames or images will share, with its entries in order.
 
-    No dither will refit it, so k-means runs for longer than it does for one image.
+    No dither or score will refit it, so k-means runs for longer than it does for one image.
     """
     check_room(histogram, pins, params.k)
     if not len(histogram.colors):
         return Palette(pins, pins), None
-    fit = fit_palette(histogram, pins, replace(params, iterations=3 * params.iterations))
+    longer = replace(params, iterations=3 * params.iterations, vivid_rounds=3 * params.vivid_rounds)
+    fit = fit_palette(histogram, pins, longer)
     if params.color_depth:
         palette = fit_on_grid(fit.palette, histogram, params)
     else:

@@ -88,7 +88,7 @@ def color_basis(pixels: Bytes, options: Options) -> Basis:
     if len(colors) < _CHANNELS:
         # Three axes take three rows, and repeating rows changes neither axes nor shares.
         colors = np.tile(colors, (_CHANNELS, 1))
-    return pca(colors, _CHANNELS)
+    return pca(np.asfortranarray(colors), _CHANNELS)  # NumPy is slow along rows of three
 
 
 def pca_color(clip: Clip, options: Options) -> PcaColorResult:

@@ -12,6 +12,8 @@ from scipy.ndimage import gaussian_filter
 from support import KQUANT, SAMPLES, photo_like, read, soft_disc
 
 import kquant
+from kquant.engine import quantizer
+from kquant.engine.metrics.ssimulacra2 import score
 from benchmarks.stripes import smooth_pixels, stripes
 from kquant.engine.color.spaces import OKLAB, oklab
 from kquant.engine.images import to_rgba
@@ -249,3 +251,18 @@ def test_two_flat_areas_that_look_alike_do_not_take_the_entry_of_a_third():
     bands = colors[np.arange(200) // 40][None].repeat(100, axis=0)
     bands[:, 80:] += np.random.default_rng(0).integers(0, 6, (100, 120, 3), np.uint8)
     assert np.abs(shown(bands, 4)[..., :3] - bands).max() < 8
+
+
+@pytest.mark.parametrize("k", [8, 16])
+def test_refitting_by_the_score_lifts_drawings_and_never_lowers_one(k, monkeypatch):
+    sources = [drawings.dark_editor()[0], SAMPLES / "chart.png", SAMPLES / "logo.png"]
+
+    def scores():
+        results = (kquant.quantize(source, k) for source in sources)
+        return np.array([score(each.source.first.pixels, each.image, 1) for each in results])
+
+    refitted = scores()
+    monkeypatch.setattr(quantizer, "gains_by_feedback", lambda _: False)
+    gains = refitted - scores()
+    assert gains.min() > -0.1
+    assert gains.max() > 2

@@ -13,7 +13,8 @@ _FLICKER_PRICE = 0.92  # also at that price
 # On one palette, the price of a code rises with the palette's RMS error, as a share of black to
 # white, and with fewer colours. Beside a coarse palette's own error, more of it is not noticed.
 _USUAL_ERROR, _ERROR_EXPONENT, _COLORS_EXPONENT = 0.007, 0.5, -0.73
-_HVS = HvsFilter(0.03, 0.07, 0.35, 0.16, 0.95, 2.5, 0.25, 0.9, 0.2, 0.5, 0.33)
+# With the numbers for still images, clips of small frames score 2 to 5 points less.
+_HVS = HvsFilter(0.25, 0.9, 0.03, 0.07, 0.35, 0.16, 0.95, 2.5, 0.2, 0.4)
 
 
 @dataclass(frozen=True)

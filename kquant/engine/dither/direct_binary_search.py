@@ -15,7 +15,7 @@ from kquant.engine.color.spaces import ColorSpace
 from kquant.engine.dither.candidates import CandidateTable, nearest_candidates
 from kquant.engine.dither.error_diffusion import diffuse
 from kquant.engine.dither.frame import EDGE, FREE, DitherFrame
-from kquant.engine.dither.hvs_filter import blur_taps
+from kquant.engine.dither.hvs_filter import blur_taps, by_axis
 from kquant.engine.dither.nearest_entry import nearest_entries
 from kquant.engine.images import OPAQUE, Bytes, Doubles, Floats, IndexedImage
 from kquant.engine.metrics.activity import SHARP, importance_by_level
@@ -53,7 +53,7 @@ def priced(frame: DitherFrame, palette: Palette, params: EngineParams) -> Candid
     candidates = nearest_candidates(points * np.sqrt(axis_weights, dtype=np.float32))
     # Prices are set against the error of nearest-colour mapping, so they suit any image and k.
     white, rms = 2 * frame.space.span, _rms_error(palette, frame.space)
-    speckle = np.array([hvs.light_speck, hvs.red_speck, hvs.blue_speck, hvs.light_speck]) / rms
+    speckle = by_axis(hvs.light_speck, hvs.chroma_speck) / rms
     # Where the error is too small to see, bits are worth more of it.
     price = params.rd_lambda * rms**2 * (_USUAL_ERROR * white / rms) ** _PRICE_EXPONENT
     return CandidateTable(

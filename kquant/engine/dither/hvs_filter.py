@@ -10,19 +10,24 @@ from kquant.engine.params import HvsFilter
 NARROW, WIDE = 2, 5  # the blurs' radii
 
 
+def by_axis(light: float, chroma: float) -> Doubles:
+    """Returns a number for each axis of the working space. Alpha goes with lightness."""
+    return np.array([light, chroma, chroma, light])
+
+
 @cache
 def blur_taps(hvs: HvsFilter) -> tuple[Floats, Doubles]:
     """Returns `hvs` of _kernels/sweep.h, and for each axis the weight of a pixel's own error."""
     narrow, wide = _gaussian(hvs.narrow_sigma, NARROW), _gaussian(hvs.wide_sigma, WIDE)
-    center = np.array([hvs.light_tap, hvs.chroma_tap, hvs.chroma_tap, hvs.light_tap])
-    share = np.array([hvs.light_narrow, hvs.chroma_narrow, hvs.chroma_narrow, hvs.light_narrow])
+    center = by_axis(hvs.light_tap, hvs.chroma_tap)
+    share = by_axis(hvs.light_narrow, hvs.chroma_narrow)
     middle = center + share * narrow[0] ** 2 + (1 - share) * wide[0] ** 2
     narrow_across, wide_across = narrow * share / middle, wide * (1 - share) / middle
     along_row = narrow[0] * narrow_across + wide[0] * wide_across
     along_row[0] = 1
     blurs = [narrow, narrow_across, wide, wide_across]
     taps = np.vstack([center / middle, *blurs, along_row, (center + 1) / middle])
-    axis_weights = middle / middle[0] * [1, hvs.red_green, hvs.yellow_blue, 1]
+    axis_weights = middle / middle[0] * hvs.axis_weights
     return np.tile(taps, 2).astype(np.float32), axis_weights
 
 

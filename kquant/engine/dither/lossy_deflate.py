@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from kquant.engine._kernels import kernels
 from kquant.engine.dither.candidates import alike_bits, nearest_candidates
 from kquant.engine.dither.frame import DitherFrame
+from kquant.engine.dither.hvs_filter import by_axis
 from kquant.engine.images import Bytes, Doubles, Floats, IndexedImage
 from kquant.engine.metrics.activity import masking_by_level, smoothness_by_level
 from kquant.engine.metrics.drawing import is_drawing
@@ -82,7 +83,7 @@ def rules_for(frame: DitherFrame, palette: Palette, params: EngineParams) -> Par
     bit = int(np.clip(price * (_LARGEST_ERROR / (_REACH * rms)) ** 2 / 2**16, 1, _BIT))
     gain = (2**16 * bit / price) ** 0.5
     scale = min(gain / _USUAL_WEIGHT, _LARGEST_SCALE)
-    axes = np.sqrt([1, model.red_green, model.yellow_blue, 1]).astype(np.float32)
+    axes = np.sqrt(params.hvs.axis_weights).astype(np.float32)
     scales = (axes * scale / white).astype(np.float32)
 
     entries = np.zeros((256 + 4, 4), np.int16)  # the loop reads four entries at a time
@@ -98,9 +99,9 @@ def rules_for(frame: DitherFrame, palette: Palette, params: EngineParams) -> Par
         candidates=nearest_candidates(points * axes),
         alike=alike_bits(3 * 255 * rms),
         scale=scales,
-        terms=_error_terms(model, gain / scale, rms * scale, params.dither_strength),
-        to_left=_shares(_by_axis(model.light_left, model.chroma_left)),
-        grey_reach=int((_MOST_GREY_CHROMA * scale) ** 2 * model.red_green),
+        terms=_error_terms(model, gain / scale, params.dither_strength),
+        to_left=_shares(by_axis(model.light_left, model.chroma_left)),
+        grey_reach=int((_MOST_GREY_CHROMA * scale) ** 2 * params.hvs.red_green),
         speck=round(model.speck) * (k <= _MOST_COLORS_WITH_SPECKS),
         keeps_lines=palette.flatness > 0,
         bit=bit,
@@ -108,10 +109,10 @@ def rules_for(frame: DitherFrame, palette: Palette, params: EngineParams) -> Par
     )
 
 
-def _error_terms(model: ErrorModel, usual: float, rms: float, strength: float) -> Numbers:
+def _error_terms(model: ErrorModel, usual: float, strength: float) -> Numbers:
     """Returns `error_terms` of _kernels/parse_state.h by greyness, gap and activity.
 
-    A pixel's gap is its distance to the nearest entry. Like `rms`, it is in the loop's units.
+    A pixel's gap is its distance to the nearest entry. It is in the loop's units.
     """
     levels = np.arange(_ACTIVITY_STEP // 2, 256, _ACTIVITY_STEP)
     masking = masking_by_level()[levels, None]
@@ -119,16 +120,14 @@ def _error_terms(model: ErrorModel, usual: float, rms: float, strength: float) -
     by_greyness = (
         1 + np.outer([0, 1], [0, model.neutral, model.neutral, model.shadow])[:, None, None]
     )
-    weights = usual * by_greyness * np.sqrt(banding * masking ** -_by_axis(model.masking, 0))
+    weights = usual * by_greyness * np.sqrt(banding * masking ** -by_axis(model.masking, 0))
     gaps = 2.0 ** np.arange(1, _GAPS + 1)[:, None, None]
     # Where even the nearest entry is far off, it must stay well within the limit.
     shrinking = _LARGEST_ERROR / 2 / gaps / weights.max(axis=-1, keepdims=True)
     weights = np.maximum(np.rint(weights * np.minimum(shrinking, 1)), 1)
 
-    passed = strength * _by_axis(model.light, model.chroma) * masking**-model.texture_fade
-    # A colour far from every entry could only be mixed from specks.
-    passed = passed / (1 + (gaps / (model.mixable * rms)) ** 2)
-    across = _by_axis(model.light_across, model.chroma_across)
+    passed = strength * by_axis(model.light, model.chroma)
+    across = by_axis(model.light_across, model.chroma_across)
     terms = np.empty((*weights.shape[:-1], 4, 4), np.int16)
     terms[..., 0, :], terms[..., 1, :] = weights, _LARGEST_ERROR / weights
     # The next pixel takes half of what is passed on, the one after it a quarter, and so on.
@@ -141,10 +140,6 @@ def _hash_rule(rule: MatchHash, one_bit: float) -> list[float]:
     step, span = rule.step * one_bit, rule.cell * rule.cells
     light, chroma = (min(2**16 / (factor * step * span), 2**13) for factor in (1, 2))
     return [rule.cell, rule.cells, light, chroma, 0.6 * step * rule.cell, 2 * step * rule.cell]
-
-
-def _by_axis(light: float, chroma: float) -> Doubles:
-    return np.array([light, chroma, chroma, light])
 
 
 def _shares(*shares: Doubles) -> Numbers:

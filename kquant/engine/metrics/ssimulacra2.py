@@ -12,7 +12,16 @@ import numpy as np
 
 from kquant.engine._kernels import kernels
 from kquant.engine.color.spaces import srgb_to_linear
-from kquant.engine.images import LEAST_OPAQUE, Bytes, Doubles, Floats, IndexedImage, Raster, pack, to_rgba
+from kquant.engine.images import (
+    LEAST_OPAQUE,
+    Bytes,
+    Doubles,
+    Floats,
+    IndexedImage,
+    Raster,
+    pack,
+    to_rgba,
+)
 from kquant.runtime.bands import chunks
 from kquant.runtime.threads import in_parallel
 
@@ -30,7 +39,7 @@ _BAND_PIXELS = 1 << 21  # a band takes about 50 bytes a pixel
 _LEAST_SUM = 1e-300
 # Of the error that libjxl's program adds, on 60 screenshots and charts. It is in the units of which
 # the score takes `_POWER`.
-_LEAST_NOISE, _NOISE_A_PIXEL, _NOISIEST_SIDE = 0.12, (0.00012, 0.0007), 1200
+_LEAST_NOISE, _NOISE_A_PIXEL, _NOISIEST_SIDE = 0.15, (0.00012, 0.0007), 1200
 
 _POWER = 0.6276336467831387
 _BIAS = 0.0037930732552754493

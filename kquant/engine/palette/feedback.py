@@ -67,7 +67,7 @@ def _cell_errors(pixels: Bytes, image: IndexedImage, space: ColorSpace) -> Doubl
 
 
 def _sensitivity(blame: Blame, errors: Doubles) -> Doubles:
-    """Sums over the scales the blame of each cell over the error that is near enough to cause it."""
+    """Divides each cell's blame by the error near enough to cause it, and sums the scales."""
     total, factor = np.zeros(errors.shape), 1
     for scale, cells in enumerate(blame.maps):
         if cells.shape != errors.shape:

@@ -102,10 +102,14 @@ def fit_palette(
     sample = _sample_of(histogram, needed, weights, params)
 
     free = cluster(sample.points, weights, room, params)
-    if not params.is_textbook:
-        vivid = salient_colors.vivid_weights(histogram, weights, free, params.space.span)
-        if vivid is not None:
-            sample, free = sample._replace(weights=vivid), cluster(sample.points, vivid, room, params)
+    for _ in range(params.vivid_rounds):
+        known = sample.weights > weights
+        vivid = salient_colors.vivid_weights(
+            histogram, sample.weights, free, params.space.span, known
+        )
+        if vivid is None:
+            break
+        sample, free = sample._replace(weights=vivid), cluster(sample.points, vivid, room, params)
     least_share = salient_colors.HUGE_AREA if params.is_textbook else 0
     flat = salient_colors.flat_colors(histogram, free, least_share)
     line = NO_COLORS if params.is_textbook else salient_colors.faint_line(histogram, free)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kquant.engine.cluster.kmeans import Clustering
-from kquant.engine.images import NO_COLORS, Bytes, Doubles
+from kquant.engine.images import NO_COLORS, Bytes, Doubles, Mask
 from kquant.engine.palette.histogram import Histogram, cell_totals
 
 # Shares of the visible pixels.
@@ -23,7 +23,7 @@ _FAINT, _FEWEST_ENTRIES = (3, 32), 7
 # A vivid region lies further from every centre than this share of black to white, and than so many
 # times the image's usual error.
 _VIVID_DISTANCE, _VIVID_CONTRAST = 0.12, 4
-_VIVID_PIXELS = 4
+_VIVID_PIXELS, _CLOSER = 4, 3
 _VIVID_WORTH, _MOST_VIVID = 1.5, 0.125  # in usual clusters' errors; and as a share of the entries
 
 
@@ -74,18 +74,20 @@ def faint_line(histogram: Histogram, fit: Clustering) -> Bytes:
 
 
 def vivid_weights(
-    histogram: Histogram, weights: Doubles, fit: Clustering, span: float
+    histogram: Histogram, weights: Doubles, fit: Clustering, span: float, known: Mask
 ) -> Doubles | None:
     """Returns the `weights` with more on the regions far from all centres, or None without any.
 
     Each is given more error than a usual cluster has, however few its pixels, so k-means finds an
-    entry for it.
+    entry for it. Two regions may come to share that entry, so those that are `known` from an
+    earlier round are held to a shorter distance.
     """
     distances = fit.distances
     # Flat areas get their own entries, and would make any text seem to stand out.
     varied = histogram.counts - histogram.flat_counts
     usual = (varied * distances).sum() / max(varied.sum(), 1)
     contrast = distances / max(_VIVID_CONTRAST**2 * usual, (2 * span * _VIVID_DISTANCE) ** 2)
+    contrast[known] *= _CLOSER**2
     is_far = contrast > 1
     if histogram.is_drawing:  # the soft edges of text would pass for vivid
         is_far &= histogram.line_counts > histogram.counts / 2

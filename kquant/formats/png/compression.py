@@ -12,7 +12,7 @@ from kquant.types import Effort
 
 _LEVELS = {"fast": 6, "default": 10, "max": 12}  # of libdeflate
 # Of our own writer.
-_FOR_PHOTOS = {"fast": Thoroughness(0, block_runs=70_000), "default": Thoroughness(0)}
+_FOR_PHOTOS = {"fast": Thoroughness(0, few_blocks=True), "default": Thoroughness(0)}
 _FOR_DRAWINGS = Thoroughness(16)
 # Below this, libdeflate is quicker, and its fixed codes can save a block's header.
 _FEW_BYTES = 8_000

@@ -20,7 +20,7 @@ from kquant.engine.images import Bytes, Shorts, Words
 from kquant.formats._kernels import kernels
 
 _WINDOW = 32_768
-_STEP = 13  # runs are counted at every so many bytes
+_RUNS_PER_BLOCK, _STEP = 25_000, 13  # runs are counted at every so many bytes
 _END_OF_BLOCK = 256
 _MOST_HEADER_BYTES, _MOST_TOKEN_BYTES = 600, 6
 _LENGTH_ORDER = (16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15)
@@ -33,7 +33,7 @@ class Thoroughness(NamedTuple):
     """How hard the writer tries."""
 
     depth: int  # the earlier places tried for each match; at 0, the hints are taken as they are
-    block_runs: int = 25_000  # a block has its own codes, and about so many runs of equal bytes
+    few_blocks: bool = False  # each has its own codes, which take time to build
 
 
 def compress_piece(rows: Bytes, hints: Shorts | None, piece: slice, effort: Thoroughness) -> bytes:
@@ -44,7 +44,7 @@ def compress_piece(rows: Bytes, hints: Shorts | None, piece: slice, effort: Thor
     """
     data, tokenizer, packed, bits = rows.reshape(-1), kernels.Tokenizer(), bytearray(), 0
     stride, depth = min(rows.shape[1], _WINDOW + 1), effort.depth
-    for start, stop in _blocks(data, piece, effort.block_runs):
+    for start, stop in _blocks(data, piece, effort.few_blocks):
         tokens = np.empty((2, stop - start), np.uint16)
         if hints is not None and not depth:
             count = tokenizer.follow(data, hints, start, stop, tokens)
@@ -66,11 +66,12 @@ def compress_piece(rows: Bytes, hints: Shorts | None, piece: slice, effort: Thor
     return bytes(packed[: -(-(bits + 3) // 8)]) + b"\x00\x00\xff\xff"
 
 
-def _blocks(data: Bytes, piece: slice, runs: int) -> list[tuple[int, int]]:
+def _blocks(data: Bytes, piece: slice, are_few: bool) -> list[tuple[int, int]]:
     """Splits a piece into blocks with about equally many runs, and so of tokens."""
     changes = np.cumsum(data[piece][:-1:_STEP] != data[piece][1::_STEP]) * _STEP
     total = int(changes[-1]) if len(changes) else 0
-    count = max(round(total / runs), 1)
+    count = max(round(total / _RUNS_PER_BLOCK), 1)
+    count = min(count, 2 + count // 5) if are_few else count
     edges = piece.start + _STEP * np.searchsorted(changes, np.arange(1, count) * total // count)
     return list(pairwise([piece.start, *edges.tolist(), piece.stop]))
 

@@ -32,7 +32,9 @@ def compress(data: Bytes, level: int, jobs: int | None, split_above: int = PIECE
     return b"".join([_HEADER, *pieces, deflate.adler32(flat).to_bytes(4)])
 
 
-def compress_hinted(rows: Bytes, hints: Shorts | None, effort: hinted_deflate.Thoroughness, jobs: int | None) -> bytes:
+def compress_hinted(
+    rows: Bytes, hints: Shorts | None, effort: hinted_deflate.Thoroughness, jobs: int | None
+) -> bytes:
     """Compresses with `hinted_deflate`, whose docstring explains `hints`."""
     flat, hints = rows.reshape(-1), None if hints is None else hints.reshape(-1)
     size = -(-len(flat) // (1 + len(flat) // _HINTED_PIECE_BYTES))

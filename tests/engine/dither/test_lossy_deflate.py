@@ -75,7 +75,7 @@ def test_with_free_bits_and_no_diffusion_it_takes_the_nearest_entry(k):
     params = replace(params, rd_lambda=0, dither_strength=0, error_model=model)
     indices = lossy_deflate.dither(frame, palette, params).indices
     steps = frame.space.encode(frame.pixels)[:, :, None] - frame.space.encode(palette.colors)
-    errors = np.square(steps[..., :3]) @ (1, model.red_green, model.yellow_blue)
+    errors = np.square(steps[..., :3]) @ params.hvs.axis_weights[:3]
     assert (
         np.take_along_axis(errors, indices[..., None], 2).mean() < 1.2 * errors.min(axis=2).mean()
     )

@@ -9,7 +9,7 @@ from PIL import Image
 from scipy.ndimage import correlate1d
 from ssimulacra2 import compute_ssimulacra2
 from ssimulacra2 import ssimulacra2 as steps
-from support import SAMPLES, photo_like
+from support import SAMPLES, photo_like, read
 
 import kquant
 from kquant.engine.images import IndexedImage, to_rgba
@@ -114,3 +114,29 @@ def test_a_faint_shadow_is_scored_as_a_viewer_blends_it():
     assert ssimulacra2.score(result.source.first.pixels, result.image, 1) == pytest.approx(
         expected, abs=0.3
     )
+
+
+@pytest.mark.parametrize("shape", [(300, 420), (37, 51), (5, 90)])
+def test_blame_has_the_same_score_and_lies_where_the_image_is_wrong(shape):
+    source = read(photo_like(*shape))[0]
+    result = source.copy()
+    result[:, : shape[1] // 4, :3] //= 2
+    found = ssimulacra2.blame(source, result, 1)
+    assert found.score == pytest.approx(ssimulacra2.score(source, result, 1), abs=0.01)
+    finest = found.maps[0] + found.maps[1]
+    assert finest.shape == tuple(-(-side // 8) for side in shape)
+    assert finest[:, : finest.shape[1] // 2].sum() > 0.999 * finest.sum()
+
+
+# Pixels, flat brightness, our score, and that of libjxl 0.11.2's program, on four screenshots.
+@pytest.mark.parametrize(
+    ("pixels", "brightness", "ours", "theirs"),
+    [
+        (357 * 468, 0.68, 91.7, 89.4),
+        (535 * 919, 0.75, 94.1, 91.9),
+        (767 * 1354, 0.03, 90.5, 89.6),
+        (564 * 600, 0, 88.5, 87.9),
+    ],
+)
+def test_the_allowance_for_libjxl_is_enough_and_not_much_more(pixels, brightness, ours, theirs):
+    assert ours <= ssimulacra2.score_to_reach(theirs, pixels, brightness) < ours + 3

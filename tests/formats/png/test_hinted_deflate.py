@@ -30,13 +30,14 @@ def with_repeats(random, size, symbols):
 @pytest.mark.parametrize("seed", range(40))
 def test_any_data_comes_back_whatever_the_hints(seed, monkeypatch):
     monkeypatch.setattr(zlib_stream, "_HINTED_PIECE_BYTES", 30_000)
+    monkeypatch.setattr(hinted_deflate, "_RUNS_PER_BLOCK", 2000)
     random = np.random.default_rng(seed)
     data, hints = with_repeats(
         random, random.choice([1, 2, 5, 300, 80_000]), random.choice([1, 3, 256])
     )
     wrong = [hints, 0 * hints, random.integers(0, 65_536, len(hints), np.uint16), np.roll(hints, 7)]
     rows = data.reshape(-1, math.gcd(len(data), 100))
-    hints, effort = [*wrong, None][seed % 5], Thoroughness([0, 1, 3, 50][seed % 4], 2000)
+    hints, effort = [*wrong, None][seed % 5], Thoroughness([0, 1, 3, 50][seed % 4], seed > 30)
     streams = {zlib_stream.compress_hinted(rows, hints, effort, jobs) for jobs in (1, 2)}
     assert [zlib.decompress(stream) for stream in streams] == [data.tobytes()]
 
