@@ -13,7 +13,7 @@ from kquant.types import MAX_COLORS
 # graphics. Near a score of 90, two in three lie within 2.4 points of it.
 _INTERCEPT, _SLOPE = 5.63, 0.295
 # A large image has more chances of one bad place, and a second trial of it costs more.
-_BY_SIZE, _USUAL_PIXELS = 0.06, 150_000
+_BY_SIZE, _USUAL_PIXELS, _LEAST_SIZE = 0.06, 150_000, 0.3
 _SMOOTH_WEIGHT, _MOST_COLORS = 8, 3000
 _LEAST_SLOPE, _MOST_SLOPE = 0.15, 0.7
 
@@ -31,7 +31,7 @@ def colors_for_score(histogram: Histogram, score: float) -> tuple[float, float]:
     weights = np.add.reduceat(weights, np.arange(0, len(weights), step))
     points = points_of(colors, OKLAB, bool((colors[:, 3] < OPAQUE).any()))
     pixels = histogram.counts.sum() + histogram.transparent_count
-    wanted = np.log(101 - score) - _BY_SIZE * np.log(pixels / _USUAL_PIXELS)
+    wanted = np.log(101 - score) - _BY_SIZE * np.log(max(pixels / _USUAL_PIXELS, _LEAST_SIZE))
     enough = pixels * np.exp((wanted - _INTERCEPT) / _SLOPE)
     inertias = inertia_of_splits(points, weights, MAX_COLORS, enough)
     errors = np.maximum(np.array(list(inertias.values())) / pixels, 1e-12)

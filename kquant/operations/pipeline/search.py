@@ -26,6 +26,8 @@ _PRICE_TRIALS = {"fast": 2, "default": 3, "max": 5}
 _LEAST_USE = 0.96  # of a budget
 _PRICE_STEP = 0.45  # what half the price is worth, in steps of the position
 _MOST_POINTS_OVER, _WIDEST = 1.5, 0.1  # the second is a log: one point at 90
+# `--quality` aims higher where libjxl's program would otherwise score the result so much lower.
+_MOST_SHORTFALL, _HIGHEST_AIM = 3, 95
 # An image that is given fewer colours unasked scores this.
 _ENOUGH = 88
 # In points above that floor: what the first trial aims for, and the most that the last may have.
@@ -81,16 +83,18 @@ def meet_target(encoder: Encoder) -> Trial:
     """
     quality, size = encoder.options.quality, encoder.options.max_size
     if quality:
-        search = _Search(encoder, _score_window(quality.most, _MOST_POINTS_OVER, _WIDEST))
+        aim = max(
+            quality.most, min(_to_reach(encoder, quality.most - _MOST_SHORTFALL), _HIGHEST_AIM)
+        )
+        search = _Search(encoder, _score_window(aim, _MOST_POINTS_OVER, _WIDEST))
     else:
         assert size
+        aim = None
         budget = size.in_bytes(encoder.source.file_size)
         search = _Search(encoder, _size_window(budget), budget)
     if lossless := encoder.lossless():
         search.add(_LOSSLESS, lossless)
-    if (quality or not search.is_met) and (
-        scale := encoder.scale(quality.most if quality else None)
-    ):
+    if (quality or not search.is_met) and (scale := encoder.scale(aim)):
         _run(search, scale)
     best = search.best
     if search.is_met:
@@ -116,8 +120,7 @@ def with_needed_colors(encoder: Encoder) -> Encoding | None:
     if lossless := encoder.lossless():
         return lossless
     aim, most_over = _NEEDED[encoder.options.effort]
-    source, histogram = encoder.source, encoder.analysis.histogram
-    floor = score_to_reach(_ENOUGH, source.width * source.height, histogram.flat_brightness)
+    floor = _to_reach(encoder, _ENOUGH)
     aim, most_over = (points * (101 - floor) / (101 - _ENOUGH) for points in (aim, most_over))
     if not (scale := encoder.scale(floor + aim)) or scale.start > _MOST_NEEDED:
         return None
@@ -135,6 +138,11 @@ def score_of(encoding: Encoding, analysis: Analysis) -> float:
     shown = enumerate(encoding.images())
     scores = [score(sources[number], image, jobs) for number, image in shown if number in sources]
     return math.floor(10 * min(float(np.mean(scores)), 99.9)) / 10
+
+
+def _to_reach(encoder: Encoder, wanted: float) -> float:
+    pixels = encoder.source.width * encoder.source.height
+    return score_to_reach(wanted, pixels, encoder.analysis.histogram.flat_brightness)
 
 
 class _Window(NamedTuple):
