@@ -14,8 +14,16 @@ from PIL import Image
 from sklearn.decomposition import PCA
 
 import kquant
-
-from benchmarks.programs import cost, heading, k_option, paired, plain_sources, pngquant, row, xargs_pngquant
+from benchmarks.programs import (
+    cost,
+    heading,
+    k_option,
+    paired,
+    plain_sources,
+    pngquant,
+    row,
+    xargs_pngquant,
+)
 from kquant.engine.analysis import Analysis
 from kquant.engine.palette.fitting import NO_COLORS, fit_palette
 from kquant.engine.params import params_for
@@ -83,7 +91,9 @@ def in_python(settings: Namespace) -> None:
         cells = []
         for source in sources:
             calls = partial(ours, name, source), partial(theirs, source)
-            mine, other = (min(timeit.repeat(call, number=1, repeat=settings.runs)) for call in calls)
+            mine, other = (
+                min(timeit.repeat(call, number=1, repeat=settings.runs)) for call in calls
+            )
             cells.append(f"{1000 * mine:.0f} ms, {mine / other:.2f}")
         row(f"`{name}`", peer, *cells)
 

@@ -12,11 +12,11 @@ from scipy.ndimage import gaussian_filter
 from support import KQUANT, SAMPLES, photo_like, read, soft_disc
 
 import kquant
-from kquant.engine import quantizer
-from kquant.engine.metrics.ssimulacra2 import score
 from benchmarks.stripes import smooth_pixels, stripes
+from kquant.engine import quantizer
 from kquant.engine.color.spaces import OKLAB, oklab
 from kquant.engine.images import to_rgba
+from kquant.engine.metrics.ssimulacra2 import score
 from kquant.formats.decode import load
 from kquant.operations.pipeline.shared_palette import fit_shared_palette, sample_of
 from kquant.options import Options

@@ -63,7 +63,8 @@ def _cell_errors(pixels: Bytes, image: IndexedImage, space: ColorSpace) -> Doubl
     side = BLAME_CELL // _PIXEL_STEP
     height, width = (-(-length // side) for length in source.shape)
     cells = rows // side * width + columns // side
-    return np.bincount(cells, np.square(misses).sum(axis=1), height * width).reshape(height, width)
+    totals = np.bincount(cells, np.square(misses).sum(axis=1), height * width)
+    return np.asarray(totals, np.float64).reshape(height, width)
 
 
 def _sensitivity(blame: Blame, errors: Doubles) -> Doubles:

@@ -34,7 +34,7 @@ _ENOUGH = 88
 _NEEDED = {"fast": (3.6, 10), "default": (2.7, 7.5), "max": (1.2, 1)}
 _MOST_NEEDED = math.log2(200)  # as a position; more colours than that would save little
 _FAR_TOO_GOOD = 3  # as a miss: twice the window
-_BISECTIONS = 2
+_BISECTIONS = 3
 _LOSSLESS = Setting(sys.maxsize)
 
 

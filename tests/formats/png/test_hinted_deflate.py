@@ -68,7 +68,9 @@ def test_counts_that_would_need_long_codes():
     )
     assert (
         zlib.decompress(
-            zlib_stream.compress_hinted(data[None], np.zeros(len(data), np.uint16), Thoroughness(0), 1)
+            zlib_stream.compress_hinted(
+                data[None], np.zeros(len(data), np.uint16), Thoroughness(0), 1
+            )
         )
         == data.tobytes()
     )
