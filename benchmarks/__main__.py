@@ -11,6 +11,7 @@ from benchmarks import (
     limits,
     pngquant_flags,
     quality,
+    site,
     speed,
     targets,
     tuner,
@@ -18,6 +19,7 @@ from benchmarks import (
 
 BENCHMARKS = {
     "quality": quality.against_pngquant,
+    "site": site.against_the_chain,
     "tune": tuner.tune,
     "crops": crops.side_by_side,
     "soft-alpha": quality.with_soft_alpha,
@@ -62,6 +64,7 @@ def main() -> None:
     )
     parser.add_argument("--seconds", type=float, default=300, help="tune: for each k")
     parser.add_argument("--only", nargs="+", help="tune: the names of the constants to fit")
+    parser.add_argument("--also", action="append", default=[], help="site: more options to try")
     settings = parser.parse_args()
     settings.images, settings.check = images_in(settings.paths), images_in(settings.check)
     if not (settings.paths if settings.name == "animation" else settings.images):

@@ -1,14 +1,15 @@
 """The Python API, which the package exports as `kquant.quantize` and so on.
 
-A source is a path, a file's bytes, a Pillow image, or an array of shape (height, width) or
-(height, width, 1 to 4), of `uint8` or of floats from 0 to 1. Further keywords are the options of
-the command line, with `_` for `-`. Bad input raises `KquantError`, and a bad option `OptionError`.
+A source is a path, a binary file object, a file's bytes, a Pillow image, or an array of shape
+(height, width) or (height, width, 1 to 4), of `uint8` or of floats from 0 to 1. Further keywords
+are the options of the command line, with `_` for `-`. Bad input raises `KquantError`, and a bad
+option `OptionError`.
 """
 
 import os
 from collections.abc import Iterable
 from concurrent.futures import Executor
-from typing import Any, Literal
+from typing import Any, BinaryIO, Literal, cast
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from kquant.batch.planning.plan import make_plan
 from kquant.engine.cluster.kmeans import Clustering, kmeans
 from kquant.engine.pca.basis import Basis, pca
 from kquant.errors import KquantError, OptionError, QualityNotReachedError
-from kquant.formats.decode import Source, name_of
+from kquant.formats.decode import Source, content_of, name_of, opened, reading
 from kquant.formats.frames.folders import frame_files
 from kquant.operations import animate as animating
 from kquant.operations.animate import AnimationResult
@@ -34,6 +35,7 @@ from kquant.operations.registry import OPERATIONS
 from kquant.operations.stats import StatsResult
 from kquant.options import commands
 from kquant.options.image import make_options
+from kquant.runtime.files import is_file_object, path_of
 from kquant.types import Color
 
 __all__ = [
@@ -59,6 +61,7 @@ __all__ = [
     "quantize",
     "run_batch",
     "shared_palette",
+    "shrink",
     "stats",
 ]
 
@@ -81,6 +84,26 @@ def quantize(
     return result
 
 
+def shrink(data: bytes | bytearray | memoryview | BinaryIO | _Path, **options: Any) -> bytes:
+    """Returns an image file in fewer bytes, in the same format and size, or else as it is.
+
+    It aims for a SSIMULACRA2 score of 85, and loses nothing where 75 is out of reach or loss would
+    save under 10%. `quality` sets other scores, and `lossless=True` changes no pixel. EXIF, XMP and
+    text are removed unless `metadata` is "keep". A second call on the result changes nothing:
+
+        stored = kquant.shrink(upload.read(), max_pixels=50_000_000)
+    """
+    from kquant.operations.shrink import decision  # imports Pillow and mozjpeg
+
+    settings = make_options(commands.SHRINK, **options)
+    source = bytes(data) if isinstance(data, bytearray | memoryview) else content_of(data)
+    if not isinstance(source, str | os.PathLike | bytes):
+        raise KquantError(f"shrink takes a file or its bytes, not {type(data).__name__}")
+    with reading(name_of(source)), opened(source) as file:
+        content = file.read()
+    return decision.shrink(content, settings).data
+
+
 def animate(frames: Source | Iterable[Source], **options: Any) -> AnimationResult:
     """Makes one animation of images, a folder, a video, or an array with a first axis of frames.
 
@@ -96,15 +119,16 @@ def animate(frames: Source | Iterable[Source], **options: Any) -> AnimationResul
             f"not {frames.shape}"
         )
     is_one = isinstance(frames, str | bytes | os.PathLike) or not isinstance(frames, Iterable)
+    is_one |= is_file_object(frames)
     each: Any = [frames] if is_one else frames
     sources: list[Source] = []
-    for source in each:
+    for source in map(content_of, each):
         if name := name_of(source):
-            sources += frame_files([name])
+            sources += frame_files([name], settings.exclude)
         else:
             # An iterator over a Pillow animation gives one image again and again, at each frame.
             is_shared = not is_one and getattr(source, "is_animated", False) and iter(each) is each
-            sources.append(source.convert("RGBA") if is_shared else source)
+            sources.append(cast(Any, source).convert("RGBA") if is_shared else source)
     clip = animating.open_frames(sources, [name_of(source) for source in sources], settings)
     return animating.animate(clip, settings)
 
@@ -147,7 +171,13 @@ def stats(
     `k` is 8 by default. With `against`, another image of the same size, the result also tells how
     far the two are apart.
     """
-    result: StatsResult = _run(commands.STATS, source, k=k, against=against, **options)
+    result: StatsResult = _run(
+        commands.STATS,
+        source,
+        k=k,
+        against=None if against is None else content_of(against),
+        **options,
+    )
     return result
 
 
@@ -165,7 +195,7 @@ def shared_palette(
 
 
 def run_batch(
-    inputs: _Path | Iterable[_Path],
+    inputs: _Path | BinaryIO | Iterable[_Path | BinaryIO],
     command: str = commands.QUANTIZE.name,
     *,
     executor: Executor | None = None,
@@ -177,9 +207,17 @@ def run_batch(
     options raise. `executor` runs the work in place of kquant's own processes, and its workers
     must see the inputs under the same paths.
     """
-    paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    plan = make_plan([os.fspath(path) for path in paths], commands.find_command(command), options)
+    each: Any = (
+        [inputs] if isinstance(inputs, str | os.PathLike) or is_file_object(inputs) else inputs
+    )
+    plan = make_plan([_batch_name(file) for file in each], commands.find_command(command), options)
     return list(run_plan(plan, Job(plan.options, plan.placement), Writer(plan), executor))
+
+
+def _batch_name(file: Any) -> str:
+    if is_file_object(file) and not path_of(file).is_file():
+        raise OptionError("a batch names its outputs after files on disk; use quantize or shrink")
+    return str(path_of(file)) if is_file_object(file) else os.fspath(file)
 
 
 def _run(command: commands.Command, source: Source, /, **given: Any) -> Any:

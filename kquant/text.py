@@ -52,6 +52,11 @@ def short_size(size: float) -> str:
     return f"{size:,.1f} TB"
 
 
+def saving(before: int, after: int) -> str:
+    """Formats the share of the bytes that has gone: "42.5%"."""
+    return f"{1 - after / before if before else 0:.1%}"
+
+
 def decibels(psnr: float | None, losses: Sequence[str] = ()) -> str:
     """Formats a PSNR for a table. None is "lossless", unless reading the source had `losses`."""
     if psnr is None:

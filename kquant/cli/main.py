@@ -33,4 +33,4 @@ def _run(arguments: Sequence[str]) -> int:
         return 0
     process.resume_collecting()
     inputs = process.with_wildcards_expanded(request.inputs)
-    return 0 if execute(request.command, inputs, request.values) else _FAILED
+    return 0 if execute(request.command, inputs, request.values, arguments) else _FAILED

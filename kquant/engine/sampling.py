@@ -8,6 +8,8 @@ from kquant.runtime.bands import chunks
 
 Positions = NDArray[np.intp]
 
+_BLOCK = 16  # rows; strips that cut through the blocks of a JPEG would compress otherwise
+
 
 def sample_pixels(pixels: Bytes, count: int, seed: int) -> Bytes:
     """Returns up to `count` of the pixels that are not transparent, in the shape (n, 4)."""
@@ -43,6 +45,8 @@ def sample_strips(image: Bytes, pixels: int, rows: int | None = None) -> Bytes:
     if strips * rows >= height:
         return image
     tops = ((np.arange(strips) + 0.5) * height / strips - rows / 2).astype(np.intp)
+    if rows % _BLOCK == 0:
+        tops -= tops % _BLOCK
     return np.asarray(image.take((tops[:, None] + np.arange(rows)).ravel(), axis=0))
 
 

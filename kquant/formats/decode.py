@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, BinaryIO, TypeAlias, Union
+from typing import TYPE_CHECKING, BinaryIO, TypeAlias, Union, cast
 
 import numpy as np
 
@@ -18,13 +18,14 @@ from kquant.formats.clip import Clip, Frame, Header
 from kquant.formats.normalize import color_table_of, read_clip, read_frames
 from kquant.formats.png.reader import PngReader
 from kquant.formats.reader import TRUNCATED, Reader
+from kquant.runtime.files import is_file_object
 from kquant.types import MAX_PIXELS
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 File: TypeAlias = str | os.PathLike[str] | bytes
-Source: TypeAlias = Union[File, "Image", Bytes]
+Source: TypeAlias = Union[File, BinaryIO, "Image", Bytes]
 
 _MISREAD_BY_PILLOW = ("PNG", "GIF", "TIFF", "BMP", "PPM", "AVIF")
 _DECODER_OUT_OF_MEMORY = "out of memory"  # how Pillow reports it from a codec
@@ -49,6 +50,7 @@ def load(
         frames = list(read_frames(reader, keep_profile, keep_hidden))
         return read_clip(reader, partial(iter, frames), keep_profile)
 
+    source = content_of(source)
     if isinstance(source, np.ndarray):
         return in_memory(ArrayReader(source, max_pixels))
     if not isinstance(source, str | os.PathLike | bytes):
@@ -57,8 +59,8 @@ def load(
         from kquant.formats.pillow.reader import PillowReader
 
         if not isinstance(source, Image):
-            kinds = f"a path, bytes, a PIL image or an array, not {type(source).__name__}"
-            raise SourceError(f"an image must be {kinds}")
+            kinds = "a path, a binary file, bytes, a PIL image or an array"
+            raise SourceError(f"an image must be {kinds}, not {type(source).__name__}")
         with reading(None, source.format or "image"):
             if (data := _undecoded_file(source)) is None:
                 return in_memory(PillowReader(source, max_pixels))
@@ -94,6 +96,20 @@ def read_color_table(source: File) -> Bytes | None:
         return color_table_of(reader)
 
 
+def content_of(source: Source) -> Union[File, "Image", Bytes]:
+    """Reads a file object from where it stands to its end. Any other source stays as it is."""
+    if not is_file_object(source):
+        return cast(Union[File, "Image", Bytes], source)
+    with reading(None):
+        if isinstance(source, io.TextIOBase):
+            raise KquantError("a file must be opened in binary mode, as with 'rb'")
+        return bytes(source.read())
+
+
+def opened(source: File) -> BinaryIO:
+    return io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb")
+
+
 def name_of(source: object) -> str | None:
     """Returns the path of a source that is a file, for messages."""
     return os.fsdecode(source) if isinstance(source, str | os.PathLike) else None
@@ -124,11 +140,7 @@ def _open(
     source: File, name: str | None, max_pixels: int | None
 ) -> Iterator[tuple[str, BinaryIO, Reader]]:
     with reading(name), ExitStack() as stack:
-        stream: BinaryIO = (
-            io.BytesIO(source)
-            if isinstance(source, bytes)
-            else stack.enter_context(open(source, "rb"))
-        )
+        stream = stack.enter_context(opened(source))
         if not stream.seekable():
             stream = io.BytesIO(stream.read())
         head = stream.read(signatures.HEAD_BYTES)

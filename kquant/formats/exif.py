@@ -12,6 +12,8 @@ from kquant.runtime.bands import chunks
 
 Tags = Mapping[int, float]
 
+EMPTY = b"MM\0*\0\0\0\x08" + bytes(6)  # a directory without entries
+
 _ORIENTATION = 274
 _X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT = 282, 283, 296
 _SHORT, _LONG, _RATIONAL = 3, 4, 5

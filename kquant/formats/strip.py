@@ -9,7 +9,7 @@ from kquant.errors import KquantError
 from kquant.formats import exif, signatures
 from kquant.formats.gif import blocks as gif
 from kquant.formats.heif import boxes
-from kquant.formats.jpeg import segments as jpeg
+from kquant.formats.jpeg.wrapping import unwrapped
 from kquant.formats.metadata.unused_bytes import trim_bmp, trim_heif, trim_pnm, trim_tiff
 from kquant.formats.png import chunks as png
 from kquant.formats.webp import chunks as webp
@@ -22,7 +22,6 @@ _TIFF_KEPT |= {301, *range(317, 326), 332, 334, *range(338, 343), 347, *range(52
 _HEIF_KEPT = {b"ftyp", b"meta", b"mdat", b"moov", b"free"}
 _HEIF_METADATA = [b"meta/iref/thmb", b"meta/iref/cdsc", b"meta/iprp/ipco/udes", b"meta/xml "]
 _HEIF_METADATA += [b"moov/udta", b"moov/meta", b"moov/trak/udta", b"moov/trak/meta"]
-_JFIF_BYTES = 12  # up to its thumbnail
 
 
 def strip_metadata(data: bytes) -> bytes:
@@ -49,20 +48,9 @@ def strip_metadata(data: bytes) -> bytes:
 
 
 def _strip_jpeg(data: bytes) -> bytes:
-    segments = list(jpeg.segments(io.BytesIO(data)))
-    ends = [*(segment.start for segment in segments[1:]), len(data)]
-    parts, has_exif = [jpeg.START], False
-    for segment, end in zip(segments, ends, strict=True):
-        if segment.exif and not has_exif:
-            has_exif = True
-            if upright := exif.orientation_only(segment.exif):
-                parts.append(jpeg.make_segment(jpeg.EXIF, jpeg.EXIF_PREFIX + b"\0" + upright))
-        elif segment.marker == jpeg.JFIF and not segment.is_metadata:
-            parts.append(jpeg.make_segment(jpeg.JFIF, segment.body[:_JFIF_BYTES] + bytes(2)))
-        elif not segment.is_metadata:
-            parts.append(data[segment.start : end if segment.marker == jpeg.SCAN else segment.end])
-        has_exif |= segment.marker == jpeg.SCAN  # viewers ignore EXIF that follows the pixels
-    return b"".join(parts)
+    wrapping, coded = unwrapped(data)
+    # A file that lacks its end marker must not grow by gaining one.
+    return wrapping._replace(tail=b"").stripped().around(coded)[: len(data)]
 
 
 def _strip_pnm(data: bytes) -> bytes:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
@@ -17,7 +17,7 @@ from kquant.engine.metrics.distortion import psnr_from_mse
 from kquant.engine.pca.basis import Basis, blocks, pca
 from kquant.errors import KquantError
 from kquant.formats.clip import Clip, Header, Metadata
-from kquant.formats.decode import Source, name_of, read_header, reading
+from kquant.formats.decode import Source, content_of, name_of, read_header, reading
 from kquant.formats.frames.folders import images_in
 from kquant.formats.registry import DEFAULT_FORMAT, OutputFormat, find_format
 from kquant.operations.pipeline.drawable import Drawable
@@ -25,6 +25,7 @@ from kquant.operations.pipeline.fidelity import rounding_mse
 from kquant.operations.pipeline.loading import load_source
 from kquant.operations.pipeline.result import Report, bits_per_pixel, rounded_psnr
 from kquant.options import Options
+from kquant.runtime.files import is_file_object
 from kquant.runtime.memory import available_memory
 from kquant.runtime.threads import available_cores
 from kquant.text import counted, fidelity
@@ -183,9 +184,11 @@ def check_stack(headers: Sequence[tuple[str, Header]], options: Options | None =
 def stack_of(given: Iterable[Source] | os.PathLike[str], options: Options) -> StackResult:
     """Opens the sources, of which a folder stands for its images, and runs `pca_stack` on them."""
     sources: list[Source] = []
-    for source in [given] if isinstance(given, str | os.PathLike | bytes) else given:
-        folder = name_of(source)
-        sources += images_in(folder) if folder and os.path.isdir(folder) else [source]
+    is_one = isinstance(given, str | os.PathLike | bytes) or is_file_object(given)
+    each: Any = [given] if is_one else given
+    for file in map(content_of, each):
+        is_folder = (folder := name_of(file) or "") and os.path.isdir(folder)
+        sources += images_in(folder, options.exclude) if is_folder else [file]
     names = [name_of(source) or f"image {number}" for number, source in enumerate(sources, 1)]
     headers = []
     for name, source in zip(names, sources, strict=True):

@@ -5,7 +5,13 @@ from functools import partial
 from kquant.formats.clip import Clip
 from kquant.operations.pipeline.auto_size import below_source_size, in_best_size
 from kquant.operations.pipeline.edits import edited, with_format
-from kquant.operations.pipeline.policies import FittedPalette, PalettesByScene, policy_for
+from kquant.operations.pipeline.encoding import Encoding
+from kquant.operations.pipeline.policies import (
+    FittedPalette,
+    PalettePolicy,
+    PalettesByScene,
+    policy_for,
+)
 from kquant.operations.pipeline.result import QuantizeResult
 from kquant.operations.pipeline.search import meet_target, with_needed_colors
 from kquant.options import Options
@@ -23,9 +29,13 @@ def quantize(clip: Clip, options: Options) -> QuantizeResult:
     ):
         trial = meet_target(policy)
         return QuantizeResult(trial.encoding, options, redo, quality_estimate=trial.score)
-    encoding, knee = None, None
-    if isinstance(policy, FittedPalette):
-        encoding = with_needed_colors(policy) if policy.may_drop_colors else None
-        knee = policy.k if options.k == "auto" else None
-    result = QuantizeResult(encoding or policy.encode(), options, redo, knee)
+    knee = policy.k if isinstance(policy, FittedPalette) and options.k == "auto" else None
+    result = QuantizeResult(usual_encoding(policy), options, redo, knee)
     return below_source_size(clip, result, quantize)
+
+
+def usual_encoding(policy: PalettePolicy) -> Encoding:
+    """Encodes the clip without a target, in fewer colours than the most if it needs no more."""
+    if isinstance(policy, FittedPalette) and policy.may_drop_colors:
+        return with_needed_colors(policy) or policy.encode()
+    return policy.encode()

@@ -17,6 +17,7 @@ class Trait(Flag):
     REDUCES = auto()  # it makes a palette version that can replace its input
     TAKES_TARGETS = auto()  # the user can fix its palette, size or quality
     STREAMS = auto()  # its inputs are the frames of one output, and are read a few at a time
+    KEEPS_FORMAT = auto()  # each output has its source's name and format
 
 
 class Command(NamedTuple):
@@ -56,6 +57,26 @@ QUANTIZE = Command(
     own_options=("k",),
     suffix="-k{k}",
     columns=("quality_estimate", "knee"),
+)
+SHRINK = Command(
+    "shrink",
+    "Make every image in a site or a repository smaller, in its own format.",
+    "site --in-place",
+    Trait.PER_IMAGE | Trait.WRITES | Trait.KEEPS_FORMAT,
+    own_options=("quality", "in_place"),
+    lacks=(
+        *("format", "suffix", "copy_skipped", "skip_existing", "skip_if_larger", "keep_profile"),
+        *("sample", "seed", "preview", "plot", "palette_out"),
+    ),
+    columns=("format", "lossless", "quality_estimate"),
+    help={
+        "quality": "The SSIMULACRA2 score to aim for, against the file as it is. Default: 75-85. "
+        "MIN-MAX aims for MAX, and loses nothing rather than go below MIN.",
+        "out_dir": "Write a whole copy of the inputs into this folder.",
+        "in_place": "Replace each file that gets smaller. Without this or --out-dir, only report.",
+        "recursive": "Changes nothing: subfolders are always searched.",
+        "metadata": "keep or strip EXIF, XMP and text. Default: strip in a new file, else keep.",
+    },
 )
 ANIMATE = Command(
     "animate",
@@ -126,7 +147,9 @@ PCA_STACK = Command(
     columns=("images", "components", "variance_kept"),
 )
 
-COMMANDS = {each.name: each for each in (QUANTIZE, ANIMATE, ELBOW, PCA_COLOR, STATS, PCA_STACK)}
+COMMANDS = {
+    each.name: each for each in (QUANTIZE, SHRINK, ANIMATE, ELBOW, PCA_COLOR, STATS, PCA_STACK)
+}
 
 
 def find_command(name: str) -> Command:

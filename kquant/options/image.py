@@ -34,12 +34,14 @@ from kquant.options.values import (
     read_ks,
     read_opaque_color,
     read_palette,
+    read_patterns,
     read_pins,
     read_quality,
     read_share,
     read_size,
     whole_number,
 )
+from kquant.runtime.ignoring import Pattern
 from kquant.text import listed
 from kquant.types import MAX_COLORS, MAX_PIXELS, Color, ColorDepth, Effort, Space
 
@@ -129,6 +131,14 @@ class Options:
     bits: int | None = where_option(
         "--bits N", "Bits a pixel: 1, 2, 4 or 8. Default: fewest.", Trait.TAKES_TARGETS, read_bits
     )
+    exclude: tuple[Pattern, ...] = where_option(
+        "--exclude GLOB",
+        "Leave these out of a folder, in .gitignore's syntax. Repeatable.",
+        Trait.ANY,
+        read_patterns,
+        default=(),
+        multiple=True,
+    )
     metadata: Literal["keep", "strip"] | None = where_option(
         "--metadata NAME",
         "keep or strip EXIF, XMP and text. Default: keep with --in-place, and else strip.",
@@ -195,6 +205,9 @@ class Options:
         Trait.TAKES_TARGETS,
         read_quality,
         excludes=("max_size",),
+    )
+    lossless: bool = target_option(
+        "--lossless", "Change no pixel.", Trait.KEEPS_FORMAT, excludes=("quality",)
     )
     max_size: SizeLimit | None = target_option(
         "--max-size SIZE", "Best image within, say, 80KB or 40%.", Trait.TAKES_TARGETS, read_size

@@ -16,6 +16,8 @@ from kquant.errors import OptionError
 from kquant.formats.color.notation import parse_color
 from kquant.formats.registry import INDEX_BITS, OutputFormat, find_format
 from kquant.options.declaration import Reader
+from kquant.runtime.files import is_file_object
+from kquant.runtime.ignoring import Pattern, is_pattern
 from kquant.types import MAX_COLORS, Color, ColorDepth
 
 _BYTES_PER_UNIT = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9}
@@ -52,6 +54,7 @@ class QualityRange(NamedTuple):
     most: float
 
 
+SHRINK_QUALITY = QualityRange(75, 85)
 CLEAR = (0, 0, 0, 0)
 
 
@@ -153,7 +156,7 @@ def _pin_at(flag: str, index: object, color: Any) -> Pin:
 
 def read_palette(flag: str, value: Any) -> tuple[Color, ...]:
     """Reads a palette file, a built-in name, or a list of colours."""
-    if isinstance(value, str | os.PathLike):
+    if isinstance(value, str | os.PathLike) or is_file_object(value):
         from kquant.formats.palettes import files  # slow to import, and seldom needed
 
         return files.read_palette(value)
@@ -195,3 +198,13 @@ def read_size(flag: str, value: object) -> SizeLimit:
 
 def read_path(flag: str, value: str | os.PathLike[str]) -> str:
     return os.fspath(value)
+
+
+def read_patterns(flag: str, values: Any) -> tuple[Pattern, ...]:
+    """Reads one pattern in the syntax of `.gitignore`, or several."""
+    given = values if isinstance(values, list | tuple) else [values]
+    patterns = tuple(each if isinstance(each, Pattern) else Pattern(each) for each in given)
+    for text, _ in patterns:
+        if not (isinstance(text, str) and is_pattern(text)):
+            raise OptionError(f"{flag} takes patterns such as 'tests/' or '*.gif', not {text!r}")
+    return patterns

@@ -2,14 +2,18 @@
 
 import errno
 import os
+import shutil
 import stat
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO, TypeGuard
 
 if sys.platform == "darwin":
     import ctypes
+
+Destination = str | os.PathLike[str] | BinaryIO
 
 _COPYFILE_ACL_AND_XATTR = 1 | 4
 
@@ -44,8 +48,7 @@ def write_atomically(
 
     target = _target(path)
     target.parent.mkdir(parents=True, exist_ok=True)
-    # Not derived from the target's name, which may already be as long as names can be.
-    temporary = target.with_name(f".kquant-{os.urandom(8).hex()}.tmp")
+    temporary = _temporary_beside(target)
     try:
         _write_new(temporary, data, target, old)
         if old and keep_date:
@@ -58,6 +61,41 @@ def write_atomically(
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def copy_atomically(source: Path, path: Path, link: str | None = None) -> None:
+    """Copies a file with its permissions and date, or else makes a symbolic link to `link`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = _temporary_beside(path)
+    try:
+        if link is None:
+            temporary.touch(0o600)  # the source may be private
+            shutil.copy2(source, temporary)
+        else:
+            temporary.symlink_to(link, source.is_dir())
+        os.replace(temporary, path)
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def is_file_object(value: object) -> TypeGuard[BinaryIO]:
+    """Tells an open file, or anything that reads or writes like one, from a path or an image."""
+    return hasattr(value, "read") or hasattr(value, "write")
+
+
+def path_of(file: Destination) -> Path:
+    """Returns a path as it is, and the name of a file object, which may be empty."""
+    name = getattr(file, "name", "") if is_file_object(file) else file
+    return Path(name if isinstance(name, str | os.PathLike) else "")
+
+
+def save(data: bytes, file: Destination) -> None:
+    """Writes to a binary file object, or replaces the file at a path whole or not at all."""
+    if is_file_object(file):
+        file.write(data)
+    else:
+        write_atomically(path_of(file), data)
 
 
 def check_writable(path: Path) -> None:
@@ -76,6 +114,11 @@ def check_writable(path: Path) -> None:
         raise _error(errno.EACCES, path)
     with suppress(FileNotFoundError):
         (folder / path.name).lstat()  # a name that is too long shows only in a folder that exists
+
+
+def _temporary_beside(target: Path) -> Path:
+    # Not derived from the target's name, which may already be as long as names can be.
+    return target.with_name(f".kquant-{os.urandom(8).hex()}.tmp")
 
 
 def _check_not_locked(path: Path, mode: int) -> None:

@@ -55,7 +55,10 @@ def _run(inputs: Sequence[str], plan: Plan, progress: Progress, cleanup: ExitSta
 
 def _frames_for(output: str, inputs: Sequence[str], plan: Plan) -> list[str]:
     """Lists the files to read, and protects them. The output is no frame of its own folder."""
-    names, own = frame_files(inputs), None if output == STREAM else file_id(output)
+    names, own = (
+        frame_files(inputs, plan.options.exclude),
+        None if output == STREAM else file_id(output),
+    )
     others = [name for name in names if own is None or file_id(name) != own]
     plan.protected.update({file_id(0 if name == STREAM else name) for name in others} - {None})
     if own is not None and (own in plan.protected or own in map(file_id, inputs) or not others):

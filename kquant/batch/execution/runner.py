@@ -13,6 +13,7 @@ from kquant.batch.execution.work import Job, shared_palette_of
 from kquant.batch.outcome import Outcome, message_of
 from kquant.batch.output.writer import Writer
 from kquant.batch.planning.plan import Plan
+from kquant.options.commands import Trait
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -40,5 +41,9 @@ def run_plan(
         from kquant.batch.execution.stack import run_stack  # imports the PCA, which is large
 
         yield from run_stack(plan, job, writer, executor)
+    elif Trait.KEEPS_FORMAT in plan.command.traits:
+        from kquant.batch.execution.shrinking import run_shrink  # imports Pillow and mozjpeg
+
+        yield from run_shrink(plan, job, writer, executor)
     else:
         yield from run_tasks(plan.tasks, job, writer, executor)

@@ -96,9 +96,8 @@ def _process_or_fail(job: Job, task: Task) -> Outcome:
         return Outcome(task.source, status, reason, input_bytes=size, cause=cause)
     try:
         outcome = (task.work or _process)(job, task)
-        return (
-            _with_source_passed_on(job, task, outcome) if outcome.status == "skipped" else outcome
-        )
+        lacks_data = outcome.status == "skipped" and outcome.data is None
+        return _with_source_passed_on(job, task, outcome) if lacks_data else outcome
     except Exception as error:  # one bad file never stops the rest
         return failure(task.source, error)
 

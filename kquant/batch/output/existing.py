@@ -22,7 +22,7 @@ from kquant.batch.planning.plan import Plan
 from kquant.batch.planning.task import K_PLACEHOLDER, Task
 from kquant.errors import KquantError
 from kquant.formats.decode import read_color_table
-from kquant.formats.signatures import EXTENSIONS
+from kquant.formats.signatures import has_image_extension
 from kquant.formats.strip import strip_metadata
 from kquant.types import Color
 
@@ -132,7 +132,7 @@ def _images_by_stem(folder: str) -> dict[str, list[str]]:
     names = []
     with suppress(OSError):  # a folder's permissions may allow entering it, but not listing it
         names = sorted(os.listdir(folder or os.curdir))
-    return _by_stem(name for name in names if os.path.splitext(name)[1].lower() in EXTENSIONS)
+    return _by_stem(name for name in names if has_image_extension(name))
 
 
 def _has_palette(path: str, palette: Sequence[Color]) -> bool:

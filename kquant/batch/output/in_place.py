@@ -7,27 +7,20 @@ run must change nothing.
 import os
 import stat
 
-import numpy as np
-
 from kquant.batch.outcome import FileError
-from kquant.batch.planning.fingerprints import has_few_colors, is_reduced
 from kquant.batch.planning.paths import file_version
 from kquant.batch.planning.task import Task
 from kquant.engine.images import pack
 from kquant.engine.palette.color_depth import snapped
-from kquant.formats.clip import BIT_DEPTH, DEFAULT_IMAGE, HIDDEN_COLOR, Clip
-from kquant.formats.decode import load
+from kquant.formats.clip import Clip
 from kquant.formats.metadata.marks import mark_of
 from kquant.formats.strip import strip_metadata
 from kquant.operations.pipeline.entries import as_array, promises_entries
 from kquant.operations.pipeline.resizing import resized_size
 from kquant.operations.pipeline.result import Result
+from kquant.operations.reducible import hidden_content, is_reduced
 from kquant.options import Options
 from kquant.options.geometry import Resize
-from kquant.types import MAX_COLORS
-
-# 13-bit measurements in a 16-bit file stay below this level when cut to 8 bits. No photo does.
-_DARKEST_PEAK = 33
 
 
 def check_unchanged(task: Task) -> None:
@@ -36,40 +29,20 @@ def check_unchanged(task: Task) -> None:
 
 
 def reason_not_to_replace(path: str, clip: Clip) -> str | None:
-    """Returns what replacing the file would destroy beyond colours, or None."""
+    """Returns what a palette version in its place would destroy beyond colours, or None."""
+    if reason := reason_not_to_touch(path):
+        return reason
+    return (lost := hidden_content(path, clip)) and f"--in-place would lose {lost}"
+
+
+def reason_not_to_touch(path: str) -> str | None:
+    """Returns why the file may not be replaced by anything, or None."""
     status = os.stat(path)
     if not status.st_mode & stat.S_IWUSR or not os.access(path, os.W_OK):
         return "it is read-only"
     if status.st_nlink > 1:
         return "--in-place would part it from its other hard links"
-    losses = {loss for frame in clip.frames() for loss in frame.losses}
-    if DEFAULT_IMAGE in losses:
-        return "--in-place would lose its default image"
-    if BIT_DEPTH in losses and _holds_measurements(clip):
-        return "--in-place would lose levels of its 16-bit samples"
-    if HIDDEN_COLOR in losses and _is_mostly_hidden(path, clip):
-        return "--in-place would lose its hidden colour, under alpha 0, which is most of it"
     return None
-
-
-def _holds_measurements(clip: Clip) -> bool:
-    """Tells whether a 16-bit image looks like labels or depths, whose low bits matter."""
-    if clip.is_grey or all(frame.pixels[..., :3].max() < _DARKEST_PEAK for frame in clip.frames()):
-        return True
-    return has_few_colors(clip, MAX_COLORS)
-
-
-def _is_mostly_hidden(path: str, clip: Clip) -> bool:
-    """Tells whether more pixels hold a hidden colour, other than a filler, than can be seen."""
-    pixels = clip.width * clip.height * clip.length
-    visible = sum(np.count_nonzero(frame.pixels[..., 3]) for frame in clip.frames())
-    if clip.format not in ("png", "webp") or 2 * visible > pixels:
-        return False
-    stored = load(path, keep_profile=True, max_pixels=pixels, keep_hidden=True).stacked()
-    counts = np.unique(pack(stored)[stored[..., 3] == 0], return_counts=True)[1]
-    detail = counts.sum() - counts.max()
-    # A small icon has a rim of stray colour that can outnumber its thin strokes.
-    return bool(detail > visible and (detail > pixels / 4 or detail > 10 * visible))
 
 
 def reason_not_to_reduce(clip: Clip, data: bytes, options: Options) -> str | None:

@@ -1,37 +1,19 @@
-"""Tells from a file's pixels whether it is a palette version, and of which source."""
+"""Tells from a file's pixels of which source it is a palette version."""
 
 import math
 from functools import cache
 
 import numpy as np
 
-from kquant.engine.color.exact import colors_of
 from kquant.engine.images import OPAQUE, Doubles
 from kquant.errors import KquantError
-from kquant.formats.clip import Clip
 from kquant.formats.decode import load
-from kquant.types import MAX_COLORS
 
 _CELLS = 8  # along each side of a thumbnail; a cell is large enough to average out the dither
 _SAMPLES = 256  # about how many pixels are read along each side
 # The RMS error as a share of the source's contrast: unrelated pictures have 1.4, flat grey has 1.
 _MOST_ERROR = 0.7
 _ROUNDING_LEVELS = 2
-_INDEXED = (("png", "P"), ("bmp", "P"), ("bmp", "1"), ("bmp", "L"))
-
-
-def is_reduced(clip: Clip, colors: int = MAX_COLORS) -> bool:
-    """Tells whether the file is stored with a palette, and has at most `colors` colours."""
-    # The colours must be counted: GIF frames may each have a palette, and WebP hides its own.
-    is_indexed = (clip.format, clip.mode) in _INDEXED
-    if clip.format not in ("gif", "webp") and not is_indexed:
-        return False
-    return has_few_colors(clip, colors)
-
-
-def has_few_colors(clip: Clip, colors: int) -> bool:
-    """Tells whether all frames together have at most `colors` colours."""
-    return len(colors_of((frame.pixels for frame in clip.frames()), colors + 1)) <= colors
 
 
 class Fingerprints:

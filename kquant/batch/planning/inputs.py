@@ -13,10 +13,13 @@ from kquant.batch.planning.placement import STREAM, Placement
 from kquant.batch.planning.task import Task, Verdict
 from kquant.errors import KquantError
 from kquant.formats.decode import read_header
-from kquant.formats.signatures import EXTENSIONS
+from kquant.formats.signatures import EXTENSIONS, SHRUNK, extension_of, has_image_extension
+from kquant.runtime.ignoring import Ignored, Pattern
 
 
-def find_inputs(inputs: Sequence[str], placement: Placement) -> list[Task]:
+def find_inputs(
+    inputs: Sequence[str], placement: Placement, patterns: Sequence[Pattern]
+) -> list[Task]:
     """Returns a task for each image: in the order given, and by name within a folder."""
     tasks: list[Task] = []
     empty_folders = []
@@ -26,7 +29,7 @@ def find_inputs(inputs: Sequence[str], placement: Placement) -> list[Task]:
             continue
         count = len(tasks)
         visited = {file_id(name), file_id(placement.out_dir or name)}
-        tasks.extend(_walk(name, placement.recursive, visited))
+        tasks.extend(_walk(name, placement.recursive, visited, Ignored.below(name, patterns)))
         if len(tasks) == count:
             empty_folders.append(name)
     if tasks:
@@ -42,8 +45,11 @@ def is_stream(source: str) -> bool:
     return not os.path.isfile(source) and os.path.exists(source) and not os.path.isdir(source)
 
 
-def read_headers(tasks: Sequence[Task]) -> None:
-    """Fills in each task's header, reads streams whole, and fails the tasks that are unreadable."""
+def read_headers(tasks: Sequence[Task], is_shrinking: bool = False) -> None:
+    """Fills in each task's header, reads streams whole, and fails the tasks that are unreadable.
+
+    With `is_shrinking`, a file in a format that `shrink` only passes on gets no header.
+    """
     shared = cache(lambda header: header)  # equal headers share one object, to save memory
     for task in tasks:
         if task.verdict:
@@ -54,6 +60,9 @@ def read_headers(tasks: Sequence[Task]) -> None:
             elif task.is_named and is_stream(task.source):
                 task.content = Path(task.source).read_bytes()
             task.version = file_version(task.source)
+            is_passed_on = is_shrinking and extension_of(task.source) in EXTENSIONS - SHRUNK.keys()
+            if is_passed_on and task.version:
+                continue
             task.header = shared(read_header(task.source if task.content is None else task.content))
         except MemoryError as error:
             task.settle("failed", message_of(error), "memory")
@@ -68,7 +77,7 @@ def stdin() -> BinaryIO:
     return sys.stdin.buffer
 
 
-def _walk(top: str, recursive: bool, visited: set[int | None]) -> Iterator[Task]:
+def _walk(top: str, recursive: bool, visited: set[int | None], ignored: Ignored) -> Iterator[Task]:
     """Yields the images in a folder. It enters no folder twice, so that link loops end."""
     folders, links = [top], list[str]()
     while folders or links:
@@ -86,8 +95,8 @@ def _walk(top: str, recursive: bool, visited: set[int | None]) -> Iterator[Task]
         for name in names:
             path = os.path.join(folder, name)
             if os.path.isdir(path):
-                if recursive:
+                if recursive and not ignored.has(path, is_folder=True):
                     (links if os.path.islink(path) else subfolders).append(path)
-            elif os.path.splitext(name)[1].lower() in EXTENSIONS and not is_stream(path):
+            elif has_image_extension(name) and not is_stream(path) and not ignored.has(path):
                 yield Task(path, is_named=False)
         folders.extend(reversed(subfolders))

@@ -11,6 +11,7 @@ from kquant.batch.planning.placement import STREAM, Placement
 from kquant.batch.planning.task import K_PLACEHOLDER, Task
 from kquant.errors import OptionError
 from kquant.formats.registry import DEFAULT_FORMAT, FORMATS, default_format
+from kquant.formats.signatures import EXTENSIONS, SHRUNK, extension_of
 from kquant.options import Options
 from kquant.options.commands import Command, Trait
 
@@ -31,6 +32,26 @@ def name_outputs(tasks: Sequence[Task], root: str, options: Options, placement: 
     elif suffix := options.command.suffix:
         k = K_PLACEHOLDER if options.k == "auto" else options.max_colors
         _name_by_source(tasks, suffix.format(k=k, components=options.components), root, placement)
+
+
+def name_as_sources(tasks: Sequence[Task], root: str, placement: Placement) -> None:
+    """Sets each task's `output` for a command that keeps names and formats."""
+    for task in tasks:
+        if placement.in_place:
+            task.output, task.is_in_place = task.source, True
+        else:
+            task.output = placement.output or _in_mirror(task, root, placement.out_dir or "")
+        extension = extension_of(placement.output or "")
+        if task.header and extension in EXTENSIONS and SHRUNK.get(extension) != task.header.format:
+            name = task.header.format.upper()
+            raise OptionError(f"-o ends in {extension}, but shrink keeps the format, {name}")
+
+
+def _in_mirror(task: Task, root: str, out_dir: str) -> str:
+    if task.content is not None:
+        name = "stdin" if task.source == STREAM else os.path.basename(task.source)
+        return os.path.join(out_dir, name)
+    return os.path.join(out_dir, mirrored(task.source, root))
 
 
 def common_root(inputs: Sequence[str]) -> str:
@@ -62,8 +83,9 @@ def effective_output(inputs: Sequence[str], command: Command, placement: Placeme
     stream = next(filter(is_stream, inputs), None)
     if stream is None:
         return None
-    if placement.in_place:
-        raise OptionError(f"--in-place and the stream {stream} cannot be used together")
+    if placement.in_place or placement.check:
+        flag = "--check" if placement.check else "--in-place"
+        raise OptionError(f"{flag} and the stream {stream} cannot be used together")
     if len(inputs) > 1:
         raise OptionError(f"the stream {stream} among other inputs needs --out-dir")
     return STREAM
@@ -94,12 +116,7 @@ def _name_by_source(tasks: Sequence[Task], suffix: str, root: str, placement: Pl
     out_dir = placement.out_dir
 
     def base(task: Task) -> str:
-        if out_dir is None:
-            return task.source
-        if task.content is not None:
-            name = "stdin" if task.source == STREAM else os.path.basename(task.source)
-            return os.path.join(out_dir, name)
-        return os.path.join(out_dir, mirrored(task.source, root))
+        return task.source if out_dir is None else _in_mirror(task, root, out_dir)
 
     # A damaged file takes part, so that repairing it renames no other file's output.
     tasks = [task for task in tasks if task.header or os.path.isfile(task.source)]

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from kquant.batch.planning.fingerprints import Fingerprints, has_few_colors, is_reduced
+from kquant.batch.planning.fingerprints import Fingerprints
 from kquant.batch.planning.paths import PathResolver, split_extension
 from kquant.batch.planning.task import Task
 from kquant.errors import KquantError
@@ -17,6 +17,7 @@ from kquant.formats.pixels import is_sorted_by_kquant
 from kquant.formats.png import chunks as png
 from kquant.formats.registry import FORMATS
 from kquant.formats.strip import strip_metadata
+from kquant.operations.reducible import has_few_colors, is_reduced
 from kquant.options import Options
 from kquant.runtime.threads import in_parallel
 from kquant.types import MAX_COLORS

@@ -53,6 +53,14 @@ class Placement:
         excludes=("out_dir", "format", "skip_existing", "shared_palette"),
     )
     recursive: bool = where_option("-r --recursive", "Look in subfolders too.", Trait.ANY)
+    no_ignore: bool = where_option(
+        "--no-ignore",
+        "Also enter what .gitignore names, node_modules and hidden folders.",
+        Trait.KEEPS_FORMAT,
+    )
+    force_exclude: bool = where_option(
+        "--force-exclude", "Apply --exclude to the paths that are named, too.", Trait.KEEPS_FORMAT
+    )
     force: bool = safety_option(
         "-f --force",
         "Replace outputs that differ; never an input.",
@@ -64,8 +72,14 @@ class Placement:
         "--skip-if-larger", "Write nothing larger than its source.", Trait.WRITES
     )
     dry_run: bool = safety_option("--dry-run", "Report, but write no image.", Trait.ANY)
+    check: bool = safety_option(
+        "--check",
+        "Write nothing, and exit with 1 if a file would change.",
+        Trait.KEEPS_FORMAT,
+        excludes=("in_place", "out_dir", "output"),
+    )
 
-    def check(self, command: Command) -> None:
+    def check_destination(self, command: Command) -> None:
         """Raises `OptionError` for a missing or unusable destination."""
         if command.is_stack and self.out_dir is None and not self.dry_run:
             raise OptionError(f"{command.name} needs --out-dir for its reconstructions")
@@ -80,7 +94,7 @@ class Placement:
     def with_output_format(self, options: Options) -> Options:
         """Returns the options with the format that the extension of `output` names."""
         extension = os.path.splitext(self.output or "")[1]
-        if not extension:
+        if not extension or Trait.KEEPS_FORMAT in options.command.traits:
             return options
         format = find_format(extension)
         if options.format and options.format.name != format.name:

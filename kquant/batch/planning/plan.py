@@ -8,11 +8,17 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from kquant.batch.planning.inputs import find_inputs, read_headers
-from kquant.batch.planning.naming import common_root, effective_output, name_outputs
+from kquant.batch.planning.naming import (
+    common_root,
+    effective_output,
+    name_as_sources,
+    name_outputs,
+)
 from kquant.batch.planning.ownership import is_signed, own_outputs
 from kquant.batch.planning.paths import PathResolver, file_id
 from kquant.batch.planning.placement import STREAM, Placement, names_folder
 from kquant.batch.planning.task import K_PLACEHOLDER, Task
+from kquant.batch.planning.tree import Other, find_tree
 from kquant.errors import OptionError
 from kquant.options import Options
 from kquant.options.commands import Command, Trait
@@ -32,6 +38,7 @@ class Plan(NamedTuple):
     protected: set[int | None]  # the `file_id` of each file that is read
     root: str = ""  # the deepest folder that holds every input
     outputs: Container[str] = ()  # as real paths
+    others: Sequence[Other] = ()  # what `shrink` copies as it is
 
     @property
     def command(self) -> Command:
@@ -52,11 +59,14 @@ def _read_settings(
     """Checks the request. Returns its options, and the ids of the files that they read."""
     values = read_values(command, given, Options, Placement)
     placement = fill(Placement, values)
-    placement.check(command)
+    placement.check_destination(command)
     options = placement.with_output_format(fill(Options, values, command=command))
+    placement = replace(placement, output=effective_output(inputs, command, placement))
+    has_place = placement.in_place or (placement.out_dir, placement.output) != (None, None)
+    if Trait.KEEPS_FORMAT in command.traits and not has_place:
+        placement = replace(placement, in_place=True, dry_run=True)
     if placement.in_place and not options.metadata:  # the file is the only copy
         options = replace(options, metadata="keep")
-    placement = replace(placement, output=effective_output(inputs, command, placement))
     if not inputs:
         raise OptionError("give at least one input")
     if inputs.count(STREAM) > 1:
@@ -89,25 +99,49 @@ def make_plan(
     options, placement, also_read = _read_settings(inputs, command, given)
     if Trait.STREAMS in command.traits:
         raise OptionError(f"{command.name} makes one file, not a batch; call kquant.{command.name}")
-    tasks = find_inputs(inputs, placement)
+    if Trait.KEEPS_FORMAT in command.traits:
+        return _plan_under_own_names(inputs, options, placement, side_files)
+    tasks = find_inputs(inputs, placement, options.exclude)
     _skip_non_sources(tasks, side_files.values(), also_read if placement.in_place else set())
     writes = Trait.WRITES in command.traits
     own = own_outputs(tasks, placement.suffix, options) if writes else []
     for task in own:
         task.settle("skipped", _OWN_OUTPUT, "no source")
-    images = _distinct_sources(tasks)
-    if placement.output is not None and len(images) > 1:
-        raise OptionError(f"-o takes one input, not {len(images)}; use --out-dir")
-
+    images = _distinct_sources(tasks, placement)
     root = common_root(inputs)
     read_headers(images)
     name_outputs(images, root, options, placement)
-    sources = [_STDIN_DESCRIPTOR if task.source == STREAM else task.source for task in images]
-    protected = ({file_id(source) for source in sources} | also_read) - {None}
+    protected = _ids_of(task.source for task in images) | also_read
     owners = _check_outputs(images, placement, protected)
     outputs_before = {file_id(task.source) for task in own} - {None}
     _check_side_files(side_files, owners, protected | outputs_before)
     return Plan(options, placement, tasks, len(images), protected, root, owners)
+
+
+def _plan_under_own_names(
+    inputs: Sequence[str], options: Options, placement: Placement, side_files: Mapping[str, str]
+) -> Plan:
+    """Plans `shrink`, whose outputs have the names and the formats of their sources."""
+    tasks, others = find_tree(inputs, placement, options.exclude)
+    described = _ids_of(side_files.values())
+    others = list(
+        {each.path: each for each in others if file_id(each.path) not in described}.values()
+    )
+    images, root = _distinct_sources(tasks, placement), common_root(inputs)
+    if placement.out_dir is not None and file_id(placement.out_dir) == file_id(root):
+        raise OptionError(f"--out-dir {placement.out_dir} holds the inputs; use --in-place")
+    if placement.output is not None and not images:
+        raise OptionError("-o takes one image, and there is none")
+    read_headers(images, is_shrinking=True)
+    name_as_sources(images, root, placement)
+    protected = _ids_of([*(task.source for task in images), *(each.path for each in others)])
+    owners = _check_outputs(images, placement, protected)
+    _check_side_files(side_files, owners, protected)
+    return Plan(options, placement, tasks, len(images), protected, root, owners, others)
+
+
+def _ids_of(names: Iterable[str]) -> set[int | None]:
+    return {file_id(_STDIN_DESCRIPTOR if name == STREAM else name) for name in names} - {None}
 
 
 def _skip_non_sources(
@@ -123,7 +157,7 @@ def _skip_non_sources(
             task.settle("skipped", _OWN_OUTPUT, "no source")
 
 
-def _distinct_sources(tasks: Sequence[Task]) -> list[Task]:
+def _distinct_sources(tasks: Sequence[Task], placement: Placement) -> list[Task]:
     """Skips repeated names, and returns the tasks that remain sources."""
     resolver = PathResolver()
     firsts: dict[str, Task] = {}
@@ -133,6 +167,8 @@ def _distinct_sources(tasks: Sequence[Task]) -> list[Task]:
         first = firsts.setdefault(resolver.entry(task.source), task)
         if first is not task:
             task.settle("skipped", f"the same file as {first.source}", "no source")
+    if placement.output is not None and len(firsts) > 1:
+        raise OptionError(f"-o takes one input, not {len(firsts)}; use --out-dir")
     return list(firsts.values())
 
 

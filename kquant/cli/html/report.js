@@ -3,7 +3,7 @@
 const MOST_LABELLED_SWATCHES = 32;
 const VIEW_SIDE = 400;
 const DETAIL_SIDE = 256;
-const COLUMN = { name: 1, before: 5, after: 6, psnr: 8 };
+const COLUMN = { name: 1, before: 5, after: 6, measure: 8 };
 
 const body = document.querySelector("tbody");
 const byId = (id) => document.getElementById(id);
@@ -37,11 +37,16 @@ function showPair(place, images, side, isExact, captions) {
   images.forEach((image, index) => {
     const copy = document.importNode(image);
     const [width, height] = ["width", "height"].map((name) => Number(image.getAttribute(name)));
-    const zoom = Math.max(1, Math.floor(side / Math.max(width, height)));
+    const least = isExact && byId("zoom").checked ? 2 : 1;
+    const zoom = Math.max(least, Math.floor(side / Math.max(width, height)));
     Object.assign(copy, { width: width * zoom, height: height * zoom, loading: "eager" });
     const caption = document.createElement("figcaption");
     caption.textContent = `${captions[index]} (${isExact ? `exact pixels, ${zoom}:1` : "scaled"})`;
-    place.appendChild(document.createElement("figure")).append(caption, copy);
+    const figure = place.appendChild(document.createElement("figure"));
+    figure.append(caption, copy);
+    figure.onscroll = () => {
+      for (const other of place.children) other.scrollLeft = figure.scrollLeft;
+    };
   });
 }
 
@@ -63,8 +68,10 @@ function show(row) {
   const detail = opener.querySelector("template")?.content.querySelectorAll("img") ?? [];
   const cell = (name) => row.cells[COLUMN[name]];
   const bytes = (name) => cell(name).textContent && `, ${cell(name).textContent} bytes`;
-  const psnr = cell("psnr").textContent.replace(/^[\d.]+$/, "PSNR $& dB");
-  const captions = [`Before${bytes("before")}`, `After${bytes("after")}, ${psnr}`];
+  const isScore = document.querySelectorAll("th")[COLUMN.measure].textContent === "Score";
+  const wording = isScore ? "score $&" : "PSNR $& dB";
+  const measure = cell("measure").textContent.replace(/^[\d.]+$/, wording);
+  const captions = [`Before${bytes("before")}`, `After${bytes("after")}, ${measure}`];
   byId("name").textContent = cell("name").dataset.sort;
   showPair(byId("whole"), opener.querySelectorAll("img"), VIEW_SIDE, !detail.length, captions);
   showPair(byId("detail"), detail, DETAIL_SIDE, true, ["Detail before", "Detail after"]);
@@ -84,6 +91,7 @@ body.onclick = ({ target }) => {
   if (target.closest(".opener")) show(target.closest("tr"));
 };
 byId("filter").oninput = ({ target }) => filterBy(target.value);
+byId("zoom").onchange = () => show(shownRow);
 byId("previous").onclick = () => step(-1);
 byId("next").onclick = () => step(1);
 byId("viewer").onkeydown = ({ key }) => {

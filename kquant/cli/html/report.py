@@ -1,6 +1,7 @@
 """The `--report` page: one file that holds its own styles, script and pictures."""
 
 import base64
+import math
 from collections import Counter
 from collections.abc import Sequence
 from html import escape
@@ -14,7 +15,8 @@ from kquant.batch.outcome import bytes_on_disk
 from kquant.cli.html.thumbnails import Pair, Thumbnails, to_webp
 from kquant.formats.color.notation import parse_color
 from kquant.operations.pipeline.result import Report
-from kquant.text import decibels
+from kquant.options.commands import SHRINK
+from kquant.text import decibels, saving
 
 _STRIP_WIDTH = 128
 
@@ -23,12 +25,21 @@ def render_page(
     rows: Sequence[tuple[Report, Thumbnails | None]], command: str, seconds: float
 ) -> bytes:
     """Returns the page. Each row is a file's `--json` object, and its pictures if it has any."""
+    reports = [report for report, _ in rows]
+    has_scores = command == SHRINK.name
+    if has_scores:
+        rows = sorted(rows, key=lambda row: row[0].get("quality_estimate", -math.inf))
     page = Template(_asset("report.html")).substitute(
         style=_asset("report.css"),
         script=_asset("report.js"),
         command=_text(command),
-        totals=_totals([report for report, _ in rows], seconds),
-        rows="\n".join(_row(report, pictures) for report, pictures in rows),
+        totals=_totals(reports, seconds) + (_totals_by_format(reports) if has_scores else ""),
+        measure="Score" if has_scores else "PSNR, dB",
+        order=' aria-sort="ascending"' if has_scores else "",
+        zoom=" checked" if has_scores else "",
+        kind_class="text" if has_scores else "number",
+        kind="Format" if has_scores else "Colours",
+        rows="\n".join(_row(report, pictures, has_scores) for report, pictures in rows),
     )
     return page.encode()
 
@@ -48,12 +59,25 @@ def _totals(reports: list[Report], seconds: float) -> str:
         label = "ratio: the outputs are larger" if after > before else "ratio, before / after"
         totals[label] = f"{before / after:.2f}"
     totals["time"] = f"{seconds:.1f} s"
+    return _terms(totals)
+
+
+def _totals_by_format(reports: list[Report]) -> str:
+    totals = {}
+    for name in sorted({report["format"] for report in reports if "format" in report}):
+        sizes = [bytes_on_disk(report) for report in reports if report.get("format") == name]
+        before, after = map(sum, zip(*sizes, strict=True))
+        totals[f"saved of {before:,} bytes of {name.upper()}"] = saving(before, after)
+    return _terms(totals)
+
+
+def _terms(totals: dict[str, str]) -> str:
     return "".join(
         f"<div><dt>{_text(name)}</dt><dd>{value}</dd></div>" for name, value in totals.items()
     )
 
 
-def _row(report: Report, pictures: Thumbnails | None) -> str:
+def _row(report: Report, pictures: Thumbnails | None, has_scores: bool) -> str:
     sizes, width, height = report.get("bytes") or {}, report.get("width"), report.get("height")
     name, status, ratio = _text(report["input"]), _text(report["status"]), sizes.get("ratio")
     output = f"to {report['output']}" if report.get("output") else None
@@ -61,21 +85,28 @@ def _row(report: Report, pictures: Thumbnails | None) -> str:
     notes = _small(output) + _small(report.get("reason"))
     if losses := report.get("losses", ()):
         notes += _small(f"lost in reading: {', '.join(losses)}")
+    kind = report.get("format", "").upper()
     cells = [
         f"<td>{_opener(pictures, report) if pictures else ''}</td>",
         f'<td class="file" data-sort="{name}"><span>{name}</span>{notes}</td>',
         f'<td class="{status}" data-sort="{status}">{status}</td>',
         _cell(width * height, f"{width}×{height}") if width and height else _cell(None),
-        _number(report.get("colors"), "d", _strip(report.get("palette") or [])),
+        f'<td data-sort="{kind}">{kind}</td>'
+        if has_scores
+        else _number(report.get("colors"), "d", _strip(report.get("palette") or [])),
         _number(sizes.get("input"), ",d"),
         _number(sizes.get("output"), ",d"),
         _number(ratio, ".2f", _small("larger" if is_larger else None)),
-        # A null PSNR beside a size means that no pixel changed, which sorts above any figure.
-        _cell(1000, decibels(None, losses))
-        if width and report.get("psnr", 0) is None and report["status"] != "failed"
-        else _number(report.get("psnr"), ".2f"),
+        _number(report.get("quality_estimate"), ".1f") if has_scores else _psnr(report),
     ]
     return f"<tr>{''.join(cells)}</tr>"
+
+
+def _psnr(report: Report) -> str:
+    # A null PSNR beside a size means that no pixel changed, which sorts above any figure.
+    if report.get("width") and report.get("psnr", 0) is None and report["status"] != "failed":
+        return _cell(1000, decibels(None, report.get("losses", ())))
+    return _number(report.get("psnr"), ".2f")
 
 
 def _number(value: float | None, format: str, more: str = "") -> str:

@@ -7,6 +7,7 @@ from PIL import Image
 
 from kquant.figures import views
 from kquant.operations.pipeline.result import Result
+from kquant.operations.shrink.result import ShrinkResult
 
 # The sides shrink as files are added, to keep the page to a few tens of megabytes.
 _VIEW_SIDES_IN_ALL, _LEAST_VIEW, _MOST_VIEW = 4800, 48, 640
@@ -30,7 +31,7 @@ class Thumbnails:
     detail: Pair | None
 
 
-def thumbnails(result: Result, file_count: int) -> Thumbnails:
+def thumbnails(result: Result | ShrinkResult, file_count: int) -> Thumbnails:
     """Draws the pictures of one result, for a page that shows `file_count` files."""
     images, size = (result.source.first.pixels, result.image), views.size_of(result.image)
     view = min(max(int(_VIEW_SIDES_IN_ALL / file_count**0.5), _LEAST_VIEW), _MOST_VIEW)

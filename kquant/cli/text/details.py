@@ -9,6 +9,7 @@ from kquant.batch.planning.placement import STREAM
 from kquant.batch.planning.plan import Plan
 from kquant.cli.report_options import ReportOptions
 from kquant.cli.text.paint import Paint
+from kquant.formats.signatures import SHRUNK, extension_of
 from kquant.options.commands import ANIMATE, ELBOW, PCA_COLOR, PCA_STACK, STATS, Trait
 from kquant.options.declaration import accepted_by
 from kquant.text import counted, decibels, fidelity, printable, short_size, table
@@ -16,6 +17,7 @@ from kquant.text import counted, decibels, fidelity, printable, short_size, tabl
 Block = list[str]  # the lines of one paragraph or table
 
 _WIDTH = 78
+_LOSSY_FORMATS = ("jpeg", "webp", "avif")
 _MEDIUM_QUALITY = 50
 _MOST_LISTED = 32
 _LISTED_OF_MANY = 12
@@ -259,6 +261,8 @@ def _growth(report: Report, plan: Plan) -> Block:
     step = "--skip-if-larger writes no such file."
     if Trait.TAKES_TARGETS in plan.command.traits:
         step = f"Try --max-size 80% or fewer colours with -k; {step}"
+    if SHRUNK.get(extension_of(report["input"])) in _LOSSY_FORMATS:
+        step = f"`kquant shrink` makes the file smaller in its own format. {step}"
     return _paragraph(
         f"The output is larger than the source, by {counted(after - before, 'byte')} "
         f"({after / before - 1:.0%}). That is common when the source is a lossy file such as a "

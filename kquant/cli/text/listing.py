@@ -39,7 +39,7 @@ class Listing:
             self._copied += outcome.was_copied
             is_left_out = outcome.status == "skipped" and not outcome.was_copied
             self._holes += is_left_out and outcome.cause in ("quality", "larger")
-            return _without_sizes(outcome)
+            return without_sizes(outcome)
         self._larger += after > before
         figures = outcome.figures
         losses = figures.get("losses", ())
@@ -49,12 +49,12 @@ class Listing:
             start = _STATS.format(outcome.status, short_size(before), *cells)
             against = figures.get("against")
             end = f" (PSNR {_psnr(against['psnr'], losses)})" if against else ""
-            return _with_name(start, outcome.input, end)
+            return with_name(start, outcome.input, end)
         cells = [short_size(after), f"{before / after:.2f}x", _psnr(figures["psnr"], losses)]
         start = _SIZES.format(outcome.status, short_size(before), *cells)
         line = f"{start}{printable(outcome.input)}{_target(outcome)}"
         if display_width(line) > _WIDTH:
-            line = _with_name(start, outcome.input)
+            line = with_name(start, outcome.input)
         return f"{line}\n{_INDENT}lost in reading: {', '.join(losses)}" if losses else line
 
     def totals(self, seconds: float) -> str:
@@ -69,6 +69,7 @@ class Listing:
             are, its = ("is", "its source") if self._larger == 1 else ("are", "their sources")
             outputs = counted(self._larger, "output")
             lines.append(f"{outputs} {are} larger than {its}; see --skip-if-larger.")
+            lines.append("`kquant shrink` makes a file smaller in its own format, such as JPEG.")
         if self._copied:
             lines.append(f"{counted(self._copied, 'skipped source')} copied into the mirror.")
         if self._holes and self._placement.out_dir:
@@ -79,9 +80,9 @@ class Listing:
         return "\n".join(lines)
 
 
-def _without_sizes(outcome: Outcome) -> str:
+def without_sizes(outcome: Outcome) -> str:
     """Returns the line of a skipped or failed file. A long reason goes on the lines below."""
-    line = _with_name(f"{outcome.status:<9} ", outcome.input)
+    line = with_name(f"{outcome.status:<9} ", outcome.input)
     if outcome.status == "failed":  # the cause is on stderr
         return line
     reason = printable(outcome.reason or "") + ("; copied" if outcome.was_copied else "")
@@ -91,7 +92,7 @@ def _without_sizes(outcome: Outcome) -> str:
     return f"\n{_INDENT}".join([line, *below])
 
 
-def _with_name(start: str, name: str, end: str = "") -> str:
+def with_name(start: str, name: str, end: str = "") -> str:
     """Puts a file name between `start` and `end`, shortened so that the line fits."""
     return f"{start}{shortened(printable(name), _WIDTH - len(start) - len(end))}{end}"
 

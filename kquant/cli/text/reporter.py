@@ -3,6 +3,7 @@
 import json
 import sys
 import threading
+from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any
 
@@ -15,6 +16,7 @@ from kquant.cli.text import csv_rows, details
 from kquant.cli.text.elapsed import ElapsedTime
 from kquant.cli.text.listing import Listing
 from kquant.cli.text.paint import Paint
+from kquant.cli.text.savings import Savings
 from kquant.errors import OptionError
 from kquant.options.commands import Trait
 from kquant.text import print_error
@@ -26,22 +28,24 @@ class Reporter:
     An image for stdout is passed on here too, and the report then goes to stderr.
     """
 
-    def __init__(self, plan: Plan, options: ReportOptions) -> None:
+    def __init__(self, plan: Plan, options: ReportOptions, arguments: Sequence[str]) -> None:
         if plan.placement.output == STREAM and not plan.placement.dry_run:
             check_stdout_is_open()
             if sys.stdout.isatty():
                 raise OptionError("stdout is a terminal; redirect it, or name a file with -o")
         self._plan, self._options = plan, options
         self._stream = sys.stderr if plan.placement.output == STREAM else sys.stdout
-        self._listing: Listing | None = None
+        self._listing: Listing | Savings | None = None
         self._bar: Any = None
         self._elapsed: ElapsedTime | None = None
         is_one = plan.command.is_stack or (len(plan.tasks) == 1 and plan.tasks[0].is_named)
         if options.csv:
             self._print(csv_rows.heading(plan.command))
+        elif Trait.KEEPS_FORMAT in plan.command.traits and not (options.json or options.quiet):
+            self._listing = Savings(plan, arguments)
         elif not (is_one or options.json or options.quiet):
-            self._listing = Listing(plan)
-            self._print(self._listing.heading())
+            self._listing = listing = Listing(plan)
+            self._print(listing.heading())
         if not options.quiet and sys.stderr.isatty():
             if Trait.STREAMS in plan.command.traits:
                 self._bar = _progress_bar(0, "frame")

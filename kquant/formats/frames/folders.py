@@ -8,19 +8,20 @@ from decimal import Decimal
 
 from kquant.errors import SourceError
 from kquant.formats.decode import reading
-from kquant.formats.signatures import EXTENSIONS
+from kquant.formats.signatures import has_image_extension
+from kquant.runtime.ignoring import Ignored, Pattern
 
 # A hyphen is a minus only where it joins no words.
 _NUMBER = re.compile(r"((?:(?<![^/\\_=])-)?\d+(?:\.\d+)*)")
 _VERSION_LEAD = re.compile(r"(?<![a-z])v(er(sion)?)?[-_. ]?$")
 
 
-def frame_files(inputs: Sequence[str]) -> list[str]:
+def frame_files(inputs: Sequence[str], patterns: Sequence[Pattern] = ()) -> list[str]:
     """Expands folders to their images. Those, and a wildcard's matches, get natural order."""
     # A shell lists shot10 before shot2. Any other order is the user's own.
     if len(set(inputs)) == len(inputs) and _is_as_a_shell_sorts(inputs):
         inputs = _in_natural_order(inputs)
-    return [file for name in inputs for file in _files_at(name)]
+    return [file for name in inputs for file in _files_at(name, patterns)]
 
 
 def _is_as_a_shell_sorts(names: Sequence[str]) -> bool:
@@ -29,15 +30,16 @@ def _is_as_a_shell_sorts(names: Sequence[str]) -> bool:
     return list(names) == sorted(names) or letters == sorted(letters)
 
 
-def images_in(folder: str) -> list[str]:
-    """Lists the image files directly in a folder, by name. Hidden files are left out."""
+def images_in(folder: str, patterns: Sequence[Pattern]) -> list[str]:
+    """Lists the images directly in a folder, by name, without the hidden and excluded ones."""
     with reading(folder):
         paths = sorted(os.path.join(folder, name) for name in os.listdir(folder) if name[0] != ".")
-    return [p for p in paths if os.path.splitext(p)[1].lower() in EXTENSIONS and os.path.isfile(p)]
+    ignored = Ignored.below(folder, patterns)
+    return [p for p in paths if has_image_extension(p) and os.path.isfile(p) and not ignored.has(p)]
 
 
-def _files_at(path: str) -> list[str]:
-    if not (files := images_in(path) if os.path.isdir(path) else [path]):
+def _files_at(path: str, patterns: Sequence[Pattern]) -> list[str]:
+    if not (files := images_in(path, patterns) if os.path.isdir(path) else [path]):
         raise SourceError("no image found", path)
     return _in_natural_order(files)
 

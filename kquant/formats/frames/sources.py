@@ -1,15 +1,14 @@
 """Makes one clip of files, videos, pipes of images, Pillow images and arrays."""
 
-import io
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from kquant.errors import KquantError
 from kquant.formats.clip import Clip, Frame, clip_of
-from kquant.formats.decode import File, Source, load, read_header, reading
+from kquant.formats.decode import File, Source, load, opened, read_header, reading
 from kquant.formats.frames.pipes import image_ranges
 from kquant.formats.frames.video import video_frames, video_length
 from kquant.formats.reader import located
@@ -79,17 +78,13 @@ def _part(source: Source, name: str, max_pixels: int) -> _Part:
     images = partial(_image_frames, source, max_pixels)
     if not isinstance(source, str | os.PathLike | bytes):
         return _Part(name, images, 1, None, source)
-    with _opened(source) as file:
+    with opened(source) as file:
         ranges, size = image_ranges(file), file.seek(0, os.SEEK_END)
-    if size and not ranges and not isinstance(source, bytes):
+    if size and not ranges:
         return _Part(name, partial(video_frames, source, max_pixels), video_length(source), size)
     if len(ranges) > 1:
         return _Part(name, partial(_piped_frames, source, ranges, max_pixels), len(ranges), size)
     return _Part(name, images, read_header(source).frames, size, source)
-
-
-def _opened(source: File) -> BinaryIO:
-    return io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb")
 
 
 def _image_frames(source: Source, max_pixels: int) -> Iterator[Frame]:
@@ -102,7 +97,7 @@ def _image_frames(source: Source, max_pixels: int) -> Iterator[Frame]:
 
 def _piped_frames(source: File, ranges: list[tuple[int, int]], max_pixels: int) -> Iterator[Frame]:
     """Yields the frames of concatenated files, each of which has its start and end in `ranges`."""
-    with _opened(source) as file:
+    with opened(source) as file:
         for number, (start, end) in enumerate(ranges, 1):
             with located(f"image {number}"):
                 yield from _image_frames(file.read(end - start), max_pixels)

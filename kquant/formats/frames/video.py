@@ -1,13 +1,13 @@
 """The way in to `formats/video/`, which is loaded only for a video because PyAV is optional."""
 
-import os
 from collections.abc import Iterator
 
 from kquant.errors import KquantError
 from kquant.formats.clip import Frame
+from kquant.formats.decode import File
 
 
-def video_length(path: str | os.PathLike[str]) -> int:
+def video_length(path: File) -> int:
     """Counts a video's frames without decoding them."""
     _require_pyav()
     from kquant.formats.video.container import count_frames
@@ -15,7 +15,7 @@ def video_length(path: str | os.PathLike[str]) -> int:
     return count_frames(path)
 
 
-def video_frames(path: str | os.PathLike[str], max_pixels: int) -> Iterator[Frame]:
+def video_frames(path: File, max_pixels: int) -> Iterator[Frame]:
     """Yields a video's frames in sRGB, upright, with square pixels and timed by their stamps."""
     _require_pyav()
     from kquant.formats.video.reader import read_frames

@@ -111,10 +111,11 @@ def _pack(frame: OutputFrame, effort: Effort, keeps_indices: bool) -> _PackedFra
         )
         if keeps_indices or not needs_transparent or not may_gain:
             return candidates[0]
-    index_map = np.full(SKIP, len(used), np.uint8)
+    spare = len(used) if len(used) < SKIP else None  # with none, the patch has no skips
+    index_map = np.full(SKIP, spare or 0, np.uint8)
     index_map[used] = np.arange(len(used))
-    table = _table(patch.palette[used if len(used) else [0]], len(used) + 1)
-    return min([*candidates, packed(index_map, len(used), table)], key=lambda each: each.size)
+    table = _table(patch.palette[used if len(used) else [0]], (spare or 0) + 1)
+    return min([*candidates, packed(index_map, spare, table)], key=lambda each: each.size)
 
 
 def _compress(patch: Patch, index_map: Bytes, transparent: int | None, effort: Effort) -> bytes:
@@ -165,7 +166,7 @@ def _assemble(frames: Sequence[_PackedFrame], metadata: Metadata) -> bytes:
     delays = _delays([frame.duration for frame in frames], metadata.plays) if is_animated else [0]
     palette = max((frame.global_colors for frame in frames), key=len)
     highest = max((frame.transparent or 0 for frame in frames if not frame.table), default=0)
-    table = _table(palette, 1 + highest)
+    table = _table(palette, 1 + highest) if len(palette) else b""
     fields = width, height, _table_flags(table) | 0x70, _transparent_index(palette) or 0, 0
     parts = [gif.SCREEN.pack(b"GIF89a", *fields), table]
     if is_animated and metadata.plays != 1:

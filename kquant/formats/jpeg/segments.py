@@ -10,8 +10,11 @@ START, END = b"\xff\xd8", b"\xff\xd9"
 SCAN, END_OF_IMAGE, JFIF, EXIF, ICC, ADOBE = 0xDA, 0xD9, 0xE0, 0xE1, 0xE2, 0xEE
 FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 EXIF_PREFIX = b"Exif\0"
+JFIF_BYTES = 12  # up to its thumbnail
+QUANTIZATION, COMMENT = 0xDB, 0xFE
+XMP_PREFIX = b"http://ns.adobe.com/xap/1.0/\0"
 
-_APP_AND_COMMENT = frozenset([*range(0xE0, 0xF0), 0xFE])
+APPLICATION_AND_COMMENT = frozenset([*range(0xE0, 0xF0), COMMENT])
 _NEEDED_PREFIXES = {JFIF: b"JFIF\0", ICC: b"ICC_PROFILE\0", ADOBE: b"Adobe"}
 # Not a stuffed byte, padding, or a marker that stands alone.
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
@@ -31,7 +34,9 @@ class Segment(NamedTuple):
     def is_metadata(self) -> bool:
         """Whether the segment can be removed without changing the decoded colours."""
         needed = _NEEDED_PREFIXES.get(self.marker)
-        return self.marker in _APP_AND_COMMENT and not (needed and self.body.startswith(needed))
+        return self.marker in APPLICATION_AND_COMMENT and not (
+            needed and self.body.startswith(needed)
+        )
 
     @property
     def exif(self) -> bytes:

@@ -9,7 +9,6 @@ from kquant.formats.jpeg import segments as jpeg
 from kquant.formats.metadata.fields import EXIF_PREFIX, Fields, comment
 from kquant.formats.metadata.revision import ENCODING_TAGS
 
-_JPEG_COMMENT, _JPEG_XMP = 0xFE, b"http://ns.adobe.com/xap/1.0/\0"
 _TIFF_XMP, _PHOTOSHOP_RESOURCES, _PHOTOSHOP_LAYERS = 700, 34377, 37724
 
 
@@ -17,9 +16,9 @@ def read_jpeg(data: bytes) -> Fields:
     exif, xmp, texts = b"", b"", []
     for segment in jpeg.segments(io.BytesIO(data)):
         exif = exif or segment.exif
-        if segment.marker == jpeg.EXIF and segment.body.startswith(_JPEG_XMP):
-            xmp = xmp or segment.body.removeprefix(_JPEG_XMP)
-        elif segment.marker == _JPEG_COMMENT:
+        if segment.marker == jpeg.EXIF and segment.body.startswith(jpeg.XMP_PREFIX):
+            xmp = xmp or segment.body.removeprefix(jpeg.XMP_PREFIX)
+        elif segment.marker == jpeg.COMMENT:
             texts.append(comment(segment.body))
     return Fields(exif, xmp, tuple(texts))
 

@@ -1,10 +1,13 @@
 """Resolves the value of `--palette`, and picks the reader or writer for a palette file."""
 
+import io
 import os
 import re
 import struct
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
+from typing import BinaryIO
 
 from kquant.errors import KquantError, OptionError
 from kquant.formats import signatures
@@ -18,6 +21,7 @@ from kquant.formats.palettes.panel import PanelPalette
 from kquant.formats.palettes.riff import read_riff
 from kquant.formats.palettes.text import read_text
 from kquant.formats.palettes.writers import WRITERS
+from kquant.runtime.files import is_file_object, path_of
 from kquant.types import MAX_COLORS, Color
 
 # Images are exempt. A palette of 256 named colours takes a few tens of KB.
@@ -34,13 +38,13 @@ _BINARY_READERS: dict[bytes, Callable[[bytes], Sequence[Color]]] = {
 }
 
 
-def read_palette(spec: str | os.PathLike[str]) -> tuple[Color, ...]:
+def read_palette(spec: str | os.PathLike[str] | BinaryIO) -> tuple[Color, ...]:
     """Returns the colours of a file, a built-in name or a list, in order and with any repeats."""
-    text = os.fspath(spec)
+    text = spec if isinstance(spec, str) else str(path_of(spec))
     is_file = not isinstance(spec, str) or re.search(r"[./\\]", text) or os.path.isfile(text)
-    name = text if is_file else "--palette"
+    name = text if is_file and not is_file_object(spec) else "--palette"
     try:
-        colors = _read_file(Path(text)) if is_file else _read_name_or_list(text)
+        colors = _read_file(spec) if is_file else _read_name_or_list(text)
         _check_count(colors)
     except OSError as error:
         raise OptionError(f"{name}: {str(error.strerror).lower()}") from error
@@ -91,9 +95,11 @@ def _read_name_or_list(text: str) -> Sequence[Color]:
     return [parse_color(word) for word in words]
 
 
-def _read_file(path: Path) -> Sequence[Color]:
-    suffix = path.suffix.lower()
-    with path.open("rb") as file:
+def _read_file(source: str | os.PathLike[str] | BinaryIO) -> Sequence[Color]:
+    if isinstance(source, io.TextIOBase):
+        raise KquantError("a file must be opened in binary mode, as with 'rb'")
+    suffix = path_of(source).suffix.lower()
+    with nullcontext(source) if is_file_object(source) else path_of(source).open("rb") as file:
         data = file.read(MAX_FILE_BYTES + 1)
         # An .act file has no signature, so its first colours can spell any.
         if suffix != ".act" and signatures.format_of(data[: signatures.HEAD_BYTES]):

@@ -14,6 +14,8 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from kquant.errors import KquantError
+from kquant.formats import decode
+from kquant.formats.decode import File
 from kquant.formats.video.flaws import (
     CUT_SHORT,
     DAMAGED,
@@ -38,18 +40,18 @@ class Video(NamedTuple):
 
 
 @contextmanager
-def opened(path: str | os.PathLike[str]) -> Iterator[Video]:
+def opened(path: File) -> Iterator[Video]:
     """Opens a file, and turns FFmpeg's errors into a `KquantError`."""
     try:
         with (
-            open(path, "rb") as file,
+            decode.opened(path) as file,
             av.open(
                 file, "r", container_options=_ONLY_THIS_FILE, metadata_errors="replace"
             ) as container,
         ):
             yield Video(container, _main_stream(container))
     except av.FFmpegError as error:
-        with open(path, "rb") as file:
+        with decode.opened(path) as file:
             is_mp4 = file.read(8).endswith(b"ftyp")
         # Most cameras write the index last, and without it no frame has a time.
         hint = "; an MP4 that is cut short may have lost its index" if is_mp4 else ""
@@ -61,10 +63,10 @@ def broken(problem: str, seconds: float) -> KquantError:
     return KquantError(f"the video is {problem} after {seconds:.2f} s")
 
 
-def count_frames(path: str | os.PathLike[str]) -> int:
+def count_frames(path: File) -> int:
     """Counts the video's packets, and raises if the file is cut short or has lost some."""
-    with opened(path) as video, open(path, "rb") as file:
-        size, flaw = os.path.getsize(path), _known_flaw(video, file)
+    with opened(path) as video, decode.opened(path) as file:
+        size, flaw = file.seek(0, os.SEEK_END), _known_flaw(video, file)
         # A few bytes of an MP4's tables can list the same samples millions of times.
         if (listed := len(video.stream.index_entries)) > size and not flaw:
             raise KquantError(f"it claims {listed:,} frames, but has only {size:,} bytes")

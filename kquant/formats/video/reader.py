@@ -14,6 +14,7 @@ from kquant.engine.images import Bytes
 from kquant.errors import KquantError
 from kquant.formats.clip import Frame
 from kquant.formats.color.encodings import UNSPECIFIED
+from kquant.formats.decode import File
 from kquant.formats.reader import check_frame_pixels
 from kquant.formats.video.colors import bit_depth, losses_of, to_rgba
 from kquant.formats.video.container import Video, broken, count_frames, opened
@@ -33,9 +34,12 @@ _Matrix = tuple[int, int, int, int]
 _IDENTITY = (1, 0, 0, 1)
 
 
-def read_frames(path: str | os.PathLike[str], max_pixels: int) -> Iterator[Frame]:
+def read_frames(path: File, max_pixels: int) -> Iterator[Frame]:
     """Yields the frames. `max_pixels` limits each, and what a small file may unpack to."""
-    count, file_size = count_frames(path), os.path.getsize(path)
+    count, file_size = (
+        count_frames(path),
+        len(path) if isinstance(path, bytes) else os.path.getsize(path),
+    )
 
     def check(width: int, height: int) -> None:
         check_frame_pixels(width, height, max_pixels)

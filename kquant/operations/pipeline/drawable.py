@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kquant.errors import OptionError
-from kquant.runtime.files import write_atomically
+from kquant.runtime.files import Destination, is_file_object, path_of, save
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Chart
@@ -29,18 +29,20 @@ class Figure(bytes):
 class Drawable(ABC):
     """A result that can draw itself. The figures are imported only when one is drawn."""
 
-    def preview(self, path: str | os.PathLike[str] | None = None) -> Figure:
+    def preview(self, path: Destination | None = None) -> Figure:
         """Returns the PNG that `--preview` draws, and also writes it to `path` if one is given."""
-        if path is not None and Path(path).suffix.lower() != ".png":
-            raise OptionError(f"a preview must end in .png, not {os.fspath(path)!r}")
+        if not (path is None or is_file_object(path) or path_of(path).suffix.lower() == ".png"):
+            raise OptionError(f"a preview must end in .png, not {str(path)!r}")
         return _saved(self.draw_preview(), path)
 
-    def plot(self, path: str | os.PathLike[str] | None = None) -> Figure:
+    def plot(self, path: Destination | None = None) -> Figure:
         """Returns the chart that `--plot` draws, and also writes it to `path` if one is given.
 
         It is a PNG, or an SVG if `path` ends in `.svg`. This needs the extra `plot`.
         """
-        name = Path("plot.png" if path is None else path)
+        name = Path("plot.png") if path is None else path_of(path)
+        if is_file_object(path) and name.suffix.lower() != ".svg":
+            name = Path("plot.png")
         check_plot_path(name)
         return _saved(self.draw_plot(name.suffix), path)
 
@@ -73,7 +75,7 @@ def check_plot_path(path: str | os.PathLike[str]) -> None:
         )
 
 
-def _saved(data: bytes, path: str | os.PathLike[str] | None) -> Figure:
+def _saved(data: bytes, path: Destination | None) -> Figure:
     if path is not None:
-        write_atomically(Path(path), data)
+        save(data, path)
     return Figure(data)

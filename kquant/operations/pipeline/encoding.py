@@ -84,6 +84,7 @@ class Encoding:
     ) -> None:
         self.source, self.options, self.is_exact, self.fit = source, options, is_exact, fit
         self.measures = Measures()
+        self.score: float | None = None  # once a search has measured it
         frames = self._measured(render)
         head = next(frames)
         # As it is seen. The file has other entries under a colour key, or for inks.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kquant.errors import OptionError
 from kquant.formats.clip import Clip
-from kquant.formats.decode import Source, load
+from kquant.formats.decode import Source, content_of, load
 from kquant.options import Options
 
 
@@ -14,6 +14,7 @@ def load_source(source: Source | Clip, options: Options) -> Clip:
     """Opens one image or animation. A clip is open already, and is returned as it is."""
     if isinstance(source, Clip):
         return source
+    source = content_of(source)
     clip = load(
         source,
         keep_profile=options.keep_profile,

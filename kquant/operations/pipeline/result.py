@@ -1,11 +1,9 @@
 """What the commands return: an image or animation, its file, and the figures of its report."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,12 +13,13 @@ from kquant.errors import KquantError
 from kquant.formats.clip import Clip
 from kquant.formats.color.notation import hex_codes
 from kquant.formats.registry import OutputFormat, find_format
+from kquant.formats.signatures import has_image_extension
 from kquant.formats.timing import shown_duration
 from kquant.operations.pipeline.drawable import Drawable
 from kquant.operations.pipeline.encoding import Encoding
 from kquant.operations.pipeline.entries import layout_of
 from kquant.options import Options
-from kquant.runtime.files import write_atomically
+from kquant.runtime.files import Destination, is_file_object, path_of, save
 from kquant.text import counted, fidelity
 from kquant.types import MAX_COLORS
 
@@ -123,13 +122,19 @@ class Result(Drawable):
             picture.info["icc_profile"] = profile
         return picture
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the format that the extension names, and replaces `path` whole or not at all."""
-        path, result = Path(path), self
-        format = find_format(path.suffix) if path.suffix else self.format
-        if format != self.format or format.holds_name:
-            result = self.redo(replace(self.options, format=format, output_name=path.stem))
-        write_atomically(path, result.data)
+    def save(self, path: Destination, format: str | None = None) -> None:
+        """Writes to a binary file object, or replaces the file at a path whole or not at all.
+
+        The format is `format`, or else the one that the name's extension gives, or else its own.
+        """
+        name, result = path_of(path), self
+        # A temporary file's name can end in anything.
+        suffix = "" if is_file_object(path) and not has_image_extension(name.name) else name.suffix
+        wanted = find_format(format or suffix) if format or suffix else self.format
+        if wanted != self.format or wanted.holds_name:
+            stem = name.stem or self.options.output_name
+            result = self.redo(replace(self.options, format=wanted, output_name=stem))
+        save(result.data, path)
 
     def report(self) -> Report:
         """Returns the JSON fields that describe the image. A batch adds names, status and bytes."""

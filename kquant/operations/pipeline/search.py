@@ -73,20 +73,24 @@ class Trial(NamedTuple):
     score: float | None  # None for a file that is over the budget
 
 
-def meet_target(encoder: Encoder) -> Trial:
+def meet_target(encoder: Encoder, most_bytes: float | None = None) -> Trial:
     """Finds the smallest file that has the `--quality`, or the best one within the `--max-size`.
 
     The one measure of looks is `score_of`. Its log distance from 100, like the log of the size, is
     close to a straight line along an encoder's scale, so secants reach the target in a few trials.
     A still image is first searched in strips, which gives a start that is cheap and near. A last
     few trials move the price of a bit alone, because that has no steps.
+
+    It raises `OverBudgetError` once the `--quality` is seen to need more than `most_bytes`.
     """
     quality, size = encoder.options.quality, encoder.options.max_size
     if quality:
         aim = max(
             quality.most, min(_to_reach(encoder, quality.most - _MOST_SHORTFALL), _HIGHEST_AIM)
         )
-        search = _Search(encoder, _score_window(aim, _MOST_POINTS_OVER, _WIDEST))
+        search = _Search(
+            encoder, _score_window(aim, _MOST_POINTS_OVER, _WIDEST), ceiling=most_bytes
+        )
     else:
         assert size
         aim = None
@@ -134,10 +138,12 @@ def score_of(encoding: Encoding, analysis: Analysis) -> float:
     """Returns the mean SSIMULACRA2 of the key frames, rounded down. Only an exact file gets 100."""
     if encoding.is_exact or encoding.psnr is None:
         return 100
-    sources, jobs = analysis.key_frames, encoding.options.jobs
-    shown = enumerate(encoding.images())
-    scores = [score(sources[number], image, jobs) for number, image in shown if number in sources]
-    return math.floor(10 * min(float(np.mean(scores)), 99.9)) / 10
+    if encoding.score is None:
+        sources, jobs = analysis.key_frames, encoding.options.jobs
+        shown = ((sources.get(number), image) for number, image in enumerate(encoding.images()))
+        scores = [score(source, image, jobs) for source, image in shown if source is not None]
+        encoding.score = math.floor(10 * min(float(np.mean(scores)), 99.9)) / 10
+    return encoding.score
 
 
 def _to_reach(encoder: Encoder, wanted: float) -> float:
@@ -169,6 +175,7 @@ class _Search:
     window: _Window
     budget: int | None = None  # in bytes; without one, the window is of scores
     factor: float = 1  # how many times larger the whole image is than this part of it
+    ceiling: float | None = None  # the bytes at which a search for a score gives up
     # By setting. A miss rises with the size and the score, and is from -1 to 1 on target.
     misses: dict[Setting, float] = field(default_factory=dict)
     is_met: bool = False
@@ -208,6 +215,8 @@ class _Search:
             points = score_of(encoding, self.encoder.analysis)
             value = _log_score(points)
             is_met = is_whole and value >= self.window.least
+            if self.ceiling and not (is_met or self.is_met) and len(encoding.data) > self.ceiling:
+                raise OverBudgetError(f"that quality takes over {self.ceiling:,.0f} bytes")
         self.misses[setting] = miss = 2 * (value - self.window.least) / self.window.width - 1
         merit = -abs(miss)
         if is_met:

@@ -1,0 +1,1 @@
+"""Gives a file a smaller encoding of its picture, and keeps all that surrounds the picture."""
