@@ -1,8 +1,7 @@
 - id: kquant
   name: kquant
-  description: Reduce PNG files to a palette, in place, where that makes them smaller.
-  entry: kquant quantize --in-place
-  args: [--quality, 70-90]
+  description: Make images smaller, in place and in their own formats.
+  entry: kquant shrink --in-place --force-exclude
   language: python
-  types: [png]
+  files: (?i)\.(a?png|jpe?g|gif|webp|avif)$
   require_serial: true  # one call uses every core

@@ -111,7 +111,7 @@ def test_a_flag_of_pngquant_brings_no_guess_by_spelling(cli):
 
 def test_the_pre_commit_hook_shrinks_a_file_once(cli):
     hook = dict(re.findall(r"(\w+): (.*)", Path(ROOT, ".pre-commit-hooks.yaml").read_text()))
-    line = hook["entry"].removeprefix("kquant"), *hook["args"].strip("[]").split(", "), "a.png"
+    line = hook["entry"].removeprefix("kquant"), "a.png"
     shutil.copy(SAMPLES / "logo.png", "a.png")
     before = snapshot()
     assert cli(*line).code == 0

@@ -34,7 +34,7 @@ def check_image(outcome):
     assert image.size == (figures["width"], figures["height"])
     frames = [frame.convert("RGBA") for frame in ImageSequence.Iterator(image)]
     assert len(frames) == figures["frames"]
-    if figures["colors"]:
+    if figures.get("colors"):
         shown = {color for frame in frames for _, color in frame.getcolors(256) if color[3]}
         listed = {entry["hex"].ljust(9, "f") for entry in figures["palette"]}
         assert {f"#{bytes(color).hex()}" for color in shown} <= listed
@@ -46,7 +46,8 @@ def main():
     outcomes, add = [], Reporter.add
     Reporter.add = lambda self, outcome: (outcomes.append(outcome), add(self, outcome))
     code = run(sys.argv[1:])
-    if code or "--dry-run" in sys.argv:
+    only_looks = "shrink" in sys.argv and not {"--in-place", "--out-dir", "-o"} & {*sys.argv}
+    if code or only_looks or "--dry-run" in sys.argv:
         return code
     assert outcomes or "--help" in sys.argv or "--version" in sys.argv
     for outcome in outcomes:

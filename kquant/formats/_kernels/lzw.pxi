@@ -6,14 +6,21 @@
 # preferred index. When the 4,096 codes are used up, the next pixels are encoded twice, with the
 # full dictionary and with a cleared one, and the shorter encoding is kept.
 
+from libc.string cimport memcmp
+
 cdef enum:
     MAX_CODES = 4096
     MAX_CODE_BITS = 12
+    LONG_RUN = 16
 
 cdef struct Pixels:
     const uint8_t* preferred
     const uint8_t* alternative
     Py_ssize_t count
+
+cdef struct Match:
+    int code
+    int length
 
 cdef struct Dictionary:
     int code_size
@@ -21,10 +28,7 @@ cdef struct Dictionary:
     int previous  # the last code written, or -1 after a clear code
     int slots[MAX_CODES]  # where each code stands in `children`
     uint16_t children[MAX_CODES << 8]  # by code << code_size | index; 0 for none
-
-cdef struct Match:
-    int code
-    int length
+    Match runs[256]  # the longest string of each index alone
 
 # The codes for a run of pixels, buffered until it is known which of two encodings is shorter.
 cdef struct CodeRun:
@@ -51,8 +55,14 @@ cdef void clear(Dictionary* dictionary) noexcept nogil:
     cdef int code, first_free = (1 << dictionary.code_size) + 2
     for code in range(first_free, dictionary.size):
         dictionary.children[dictionary.slots[code]] = 0
+    for code in range(256):
+        dictionary.runs[code] = Match(code, 1)
     dictionary.size = first_free
     dictionary.previous = -1
+
+
+cdef inline bint is_run(const uint8_t* indices, int length, int index) noexcept nogil:
+    return indices[0] == index and memcmp(indices, indices + 1, length - 1) == 0
 
 
 cdef inline Match longest_match(
@@ -64,6 +74,13 @@ cdef inline Match longest_match(
     cdef int fork_count = 0, child, other
     cdef const uint16_t* children
     cdef Py_ssize_t position
+    # A flat area takes the longest run in one step, where each pixel would be a fork.
+    cdef Match run = dictionary.runs[first]
+    if LONG_RUN <= run.length <= pixels.count - start:
+        if is_run(pixels.preferred + start, run.length, first):
+            here = run
+        elif is_run(pixels.alternative + start, run.length, first):
+            here = run
     while True:
         position = start + here.length
         child = 0
@@ -109,6 +126,8 @@ cdef inline Match next_match(
             dictionary.children[slot | first] = dictionary.size
     if grows:
         dictionary.slots[dictionary.size] = slot | first
+        if dictionary.previous == dictionary.runs[first].code:
+            dictionary.runs[first] = Match(dictionary.size, dictionary.runs[first].length + 1)
         dictionary.size += 1
     dictionary.previous = best.code
     return best

@@ -1,5 +1,6 @@
 """Splits a GIF file into its blocks, as the GIF89a specification defines them."""
 
+import io
 import struct
 from collections.abc import Iterator
 from typing import BinaryIO
@@ -63,6 +64,14 @@ def _read_block(stream: BinaryIO, kind: bytes, start: int) -> Chunk:
 def _hints_at_frame(rest: bytes) -> bool:
     """Tells whether unreadable bytes look like the start of another frame."""
     return rest in (b"!", GRAPHIC_CONTROL) or GRAPHIC_CONTROL + b"\4" in rest
+
+
+def has_patches(data: bytes) -> bool:
+    """Tells whether most frames are drawn over those before, with a transparent index."""
+    flags = [
+        data[start + 1] for kind, start, _ in blocks(io.BytesIO(data)) if kind == GRAPHIC_CONTROL
+    ]
+    return 2 * sum(each & 1 and each >> 2 & 7 <= KEEP for each in flags) > len(flags)
 
 
 def join_sub_blocks(data: bytes) -> bytes:

@@ -15,6 +15,7 @@ class Dial(NamedTuple):
     low: float
     high: float
     start: float  # where a photo scores about 85
+    slope: float = 0.5  # what one more takes from the log of the score's distance to 100
 
 
 class Codec(ABC):

@@ -1,6 +1,7 @@
 """Encodes a JPEG again with libjpeg, through Pillow, and packs it with mozjpeg's optimiser."""
 
 import io
+import math
 from functools import cached_property
 
 import mozjpeg_lossless_optimization
@@ -21,6 +22,7 @@ _FREQUENCIES = np.hypot(*np.mgrid[:8, :8]).ravel() / 7
 _LUMA_STEPS = np.round(np.where(_FREQUENCIES, 3 + 9 * _FREQUENCIES**1.75, 1.65), 2)
 _CHROMA_STEPS = np.round(2.9 + 8.7 * _FREQUENCIES**1.3, 2)
 _IF_SUBSAMPLED = 0.75  # a chroma coefficient then stands for more pixels
+_FINE_STEP = 0.6  # of the low frequencies, in a source that counts as unquantised
 _FULL, _HALVED = 0, 2  # Pillow's numbers for 4:4:4 and 4:2:0
 _LARGEST_SIDE = 65_500
 # mozjpeg seldom takes more than this from a file of at least a bit a pixel.
@@ -28,7 +30,6 @@ _LEAST_LOSSLESS_SHARE = 0.78
 
 
 class Jpeg(Codec):
-    dial = Dial(low=-5, high=3, start=-0.9)
     trial_overhead = 1.25
 
     def __init__(self, data: bytes) -> None:
@@ -38,6 +39,10 @@ class Jpeg(Codec):
         needed = (jpeg.make_segment(*s[:2]) for s in self._wrapping.segments if not s.is_metadata)
         self._bare = b"".join([jpeg.START, *needed, self._coded])
         self._header = self._opened()
+        # A coarse source hides finer steps, and then loses much at once.
+        luma = np.reshape(self._header.quantization[self._header.layer[0][3]], (8, 8))
+        start = round(-0.5 * math.log2(max(luma[:3, :3].mean() / _FINE_STEP, 1)), 2)
+        self.dial = Dial(low=-5, high=3, start=start, slope=0.4 - 0.55 * start)
 
     def obstacle(self) -> str | None:
         header = self._header

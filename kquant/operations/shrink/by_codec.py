@@ -13,7 +13,6 @@ from kquant.engine.analysis import Analysis
 from kquant.engine.images import Bytes
 from kquant.engine.params import params_for
 from kquant.engine.rate_control import Scale, Setting
-from kquant.errors import OverBudgetError
 from kquant.formats.clip import Clip
 from kquant.formats.decode import load
 from kquant.formats.repack.codec import Codec
@@ -25,7 +24,6 @@ from kquant.options import Options
 from kquant.types import MAX_COLORS
 
 _USUAL_SCORE = 85  # at the start of a codec's dial
-_SCORE_SLOPE = 0.5  # what one more of the position takes from the log of the distance to 100
 
 _load = partial(load, max_pixels=sys.maxsize)  # the source has passed the limit
 
@@ -41,10 +39,7 @@ class CodecRoute:
             raise ObstacleError(f"it is not encoded again, as {obstacle}")
         picture, effort = self.codec.picture(), self.options.effort
         encoder = _Encoder(self.codec, picture, _load(picture), self.options)
-        try:
-            trial = meet_target(encoder, most_bytes * self.codec.trial_overhead)
-        except OverBudgetError:
-            return None
+        trial = meet_target(encoder, most_bytes * self.codec.trial_overhead)
         level, bare = trial.setting.level, trial.encoding.bare_data
         data = self.codec.finished(picture, level, effort, bare)
         return Lossy(data, score_of(trial.encoding, encoder.analysis), trial.encoding.psnr)
@@ -79,13 +74,13 @@ class _Encoder:
         return None
 
     def scale(self, score: float | None) -> Scale:
-        low, high, start = self.codec.dial
-        start += round(math.log((101 - _USUAL_SCORE) / (101 - (score or 0))) / _SCORE_SLOPE, 2)
+        low, high, start, slope = self.codec.dial
+        start += round(math.log((101 - _USUAL_SCORE) / (101 - (score or 0))) / slope, 2)
 
         def setting_at(position: float) -> Setting:
             return Setting(self.codec.level_at(position))
 
-        return Scale(setting_at, low, high, start, score_slope=_SCORE_SLOPE)
+        return Scale(setting_at, low, high, start, score_slope=slope)
 
     def encode(self, setting: Setting) -> Encoding:
         data = self.codec.encode(self.picture, setting.level, self.options.effort)

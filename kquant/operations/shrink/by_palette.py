@@ -9,17 +9,18 @@ import numpy as np
 
 from kquant.engine.color.exact import colors_of
 from kquant.engine.images import Bytes
-from kquant.engine.metrics.drawing import is_drawing
+from kquant.engine.metrics.drawing import FEW_COLORS, is_drawing
 from kquant.engine.metrics.ssimulacra2 import score
 from kquant.errors import KquantError, QualityNotReachedError
 from kquant.formats.clip import BIT_DEPTH, DEFAULT_IMAGE, Clip
 from kquant.formats.decode import load
+from kquant.formats.gif import blocks as gif
 from kquant.formats.metadata.transfer import with_metadata_of
 from kquant.formats.repack import png
 from kquant.formats.repack.exact import indexer_for, rewritten, shows_the_same
 from kquant.operations.pipeline.encoding import Encoding
 from kquant.operations.pipeline.own_entries import own_entries
-from kquant.operations.pipeline.policies import FittedPalette, PalettesByScene, policy_for
+from kquant.operations.pipeline.policies import FittedPalette, PalettesByScene
 from kquant.operations.pipeline.search import meet_target, score_of
 from kquant.operations.quantize import usual_encoding
 from kquant.operations.reducible import hidden_content, is_reduced
@@ -28,6 +29,9 @@ from kquant.options import Options
 from kquant.options.values import SHRINK_QUALITY
 from kquant.types import MAX_COLORS
 
+# The points that the finest dither can add to a photo, for nearly half as many bytes again.
+_IN_REACH, _NEAR = 2.5, 1.5
+_REPACKED_GIF = 0.75  # the least share that is left of a GIF that draws only what changes
 _ROUGH_ERROR = 0.6  # careful compression seldom gets below this share of a rough estimate
 
 _load = partial(load, max_pixels=sys.maxsize)  # the source has passed the limit
@@ -44,13 +48,14 @@ class PaletteRoute:
 
     def lossy(self, most_bytes: float) -> Lossy | None:
         clip = self.clip
-        if len(self._colors) <= MAX_COLORS and (is_reduced(clip) or not clip.first.losses):
+        fits = len(self._colors) <= (FEW_COLORS if self._is_moving_gif else MAX_COLORS)
+        if fits and (is_reduced(clip) or not clip.first.losses):
             return None
         if self._is_png and png.is_hdr(self.data):
             raise ObstacleError("a palette cannot hold HDR")
         if lost := hidden_content(self.picture, clip):
             raise ObstacleError(f"a palette would lose {lost}")
-        encoding, points = self._on_a_palette()
+        encoding, points = self._on_a_palette(most_bytes)
         try:
             lossy = Lossy(self._with_picture(encoding.data), points, encoding.psnr)
         except KquantError as error:
@@ -76,6 +81,8 @@ class PaletteRoute:
         return min(map(self._with_picture, versions), key=len, default=self.data)
 
     def least_lossless_size(self) -> float:
+        if self._is_moving_gif:
+            return _REPACKED_GIF * len(self.data) * gif.has_patches(self.data)
         if not (self._is_png and self.clip.is_still) or len(self._colors) <= MAX_COLORS:
             return 0
         return _ROUGH_ERROR * png.rough_size(self.clip.first.pixels)
@@ -84,21 +91,32 @@ class PaletteRoute:
     def _is_png(self) -> bool:
         return self.clip.format == "png"
 
+    @property
+    def _is_moving_gif(self) -> bool:
+        """Such a file has a palette because it must, and its indices are no data."""
+        return self.clip.format == "gif" and not self.clip.is_still
+
     @cached_property
     def _colors(self) -> Bytes:
         return colors_of((frame.pixels for frame in self.clip.frames()), MAX_COLORS + 1)
 
-    def _on_a_palette(self) -> tuple[Encoding, float]:
-        """Gives a graphic what `quantize` would, unless another quality is asked for."""
-        policy = policy_for(replace(self.clip, data=None), self.options)
-        assert isinstance(policy, FittedPalette | PalettesByScene)
-        if self.options.quality == SHRINK_QUALITY and is_drawing(
-            policy.analysis.histogram.flatness
-        ):
-            encoding = usual_encoding(policy)
-            if (points := score_of(encoding, policy.analysis)) >= SHRINK_QUALITY.least:
+    def _on_a_palette(self, most_bytes: float) -> tuple[Encoding, float]:
+        """Searches for the quality, unless what `quantize` gives without a target suits better."""
+        clip, options = replace(self.clip, data=None), self.options
+        policy = (PalettesByScene if self._is_moving_gif else FittedPalette)(clip, options)
+        is_graphic = is_drawing(policy.analysis.histogram.flatness)
+        if options.quality == SHRINK_QUALITY and (is_graphic or clip.is_still):
+            if isinstance(policy, PalettesByScene):  # its default would keep a drawing exact
+                encoding = policy.encode(policy.scale(None).setting_at(0))
+            else:
+                encoding = usual_encoding(policy) if is_graphic else policy.encode()
+            points, (least, most) = score_of(encoding, policy.analysis), SHRINK_QUALITY
+            if is_graphic and (points >= (least if clip.is_still else most)):
                 return encoding, points
-        encoding = meet_target(policy).encoding
+            is_out_of_reach = clip.is_still and least <= points < most - _IN_REACH
+            if is_out_of_reach or most <= points <= most + _NEAR:
+                return encoding, points
+        encoding = meet_target(policy, None if clip.is_still else most_bytes).encoding
         return encoding, score_of(encoding, policy.analysis)
 
     def _with_picture(self, picture: bytes) -> bytes:

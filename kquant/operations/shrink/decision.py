@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from kquant.errors import QualityNotReachedError, SourceError
+from kquant.errors import OverBudgetError, QualityNotReachedError, SourceError
 from kquant.formats import signatures
 from kquant.formats.clip import Header
 from kquant.formats.decode import load, read_header, reading
@@ -53,6 +53,8 @@ def shrink(data: bytes, options: Options) -> ShrinkResult:
     lossy, finding = None, _NO_GAIN
     try:
         lossy = None if options.lossless else route.lossy(_LOSSY_SHARE * len(kept))
+    except OverBudgetError:
+        pass
     except ObstacleError as error:
         finding = Finding("loss", f"{_EXACT_ONLY}{error}")
     except QualityNotReachedError as error:

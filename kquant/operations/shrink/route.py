@@ -23,7 +23,8 @@ class Route(Protocol):
     def lossy(self, most_bytes: float) -> Lossy | None:
         """Returns the smallest file of the quality asked for, or None if it is not worth a search.
 
-        It may give up at `most_bytes`. It raises `ObstacleError` or `QualityNotReachedError`.
+        It raises `ObstacleError`, `QualityNotReachedError`, or `OverBudgetError` if it gives up at
+        `most_bytes`.
         """
 
     def lossless(self) -> bytes: ...

@@ -1,15 +1,18 @@
 import os
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
 from awkward_images import AWKWARD, SOFT, decoded
+from PIL import Image
 from playwright.sync_api import sync_playwright
 from support import SAMPLES, photo_like, tool
 
 import kquant
 from kquant.cli.html.report import render_page
 from kquant.cli.html.thumbnails import thumbnails
+from kquant.cli.main import run
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
@@ -137,3 +140,22 @@ def test_a_detail_holds_only_the_palettes_colours():
     result = kquant.quantize(photo_like(200, 300), k=3)
     colors = np.unique(decoded(thumbnails(result, 1000).detail.after).reshape(-1, 4), axis=0)
     assert set(map(tuple, colors)) <= set(map(tuple, result.image.palette))
+
+
+def test_the_page_of_shrink_starts_with_the_worst_score_and_zooms(browser, scratch):
+    photo = Image.open(SAMPLES / "china.jpg").resize((700, 300))
+    photo.save("a.jpg", quality=97), photo.resize((1, 1)).save("b.webp"), photo.save("c.png")
+    assert run(["shrink", ".", "--report", "report.html", "--json"]) == 0
+    page = browser.new_page()
+    page.goto(Path("report.html").absolute().as_uri())
+    rows = [row.split("\t") for row in page.locator("tbody tr").all_inner_texts()]
+    scores = [float(row[-1]) for row in rows]
+    assert 75 <= scores[0] <= scores[1] < scores[2] == 100
+    assert {"skipped", "WEBP", str(os.path.getsize("b.webp"))} <= set(rows[2])
+    assert "of JPEG" in page.inner_text("#totals")
+    page.locator(".opener").first.click()
+    detail = page.locator("#detail img").first
+    assert detail.bounding_box()["width"] == 512
+    page.uncheck("#zoom")
+    assert detail.bounding_box()["width"] == 256
+    page.close()
