@@ -26,7 +26,7 @@ def test_a_folder_has_at_most_14_modules_and_says_what_it_is_for():
 @pytest.mark.parametrize(
     "pattern",
     [
-        r"import_module|__import__|[\"']kquant\.\w",
+        r"import_module|__import__|[\"']kquant\.(?!toml\b)\w",
         r"(from|import) (typer|PIL)[\w.]*\._|Image\.core|\.tile\[",
     ],
     ids=["a module named in a string", "a private part of Typer or Pillow"],

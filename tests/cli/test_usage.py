@@ -58,7 +58,7 @@ COMMANDS = typer.main.get_command(build()).commands
         ("quantize a.png --preview p.png --plot ./p.png", "--preview --plot"),
         ("quantize a.png --bogus", "--bogus"),
         ("quantize", "INPUT"),
-        ("shrink a.png", "shrink"),
+        ("squash a.png", "squash"),
         ("a.png", "quantize a.png"),
         ("-k 4 a.png", "command quantize"),
         ("64 a.png", "quantize -k"),
@@ -92,7 +92,7 @@ def test_help_has_groups_and_an_example_that_runs(cli, name):
     run = cli(f"{name} --help")
     assert run.code == 0
     assert all(group in run.out for group in ("Engine", "Where", "Safety", "Report"))
-    make_images("photo.jpg")
+    make_images("photo.jpg", "site/photo.jpg")
     if name == "stats":
         cli("quantize photo.jpg -k 16")
     make_images(*(f"faces/{index}.png" for index in range(21)), size=(6, 6))

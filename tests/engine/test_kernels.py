@@ -355,9 +355,12 @@ def test_a_plain_lzw_writer_finds_the_strings_chosen_and_each_was_the_best(
     assert total == pytest.approx(expected, rel=1e-3)
 
 
-def test_change_between_frames(random):
-    first, second = colors(random, 9, 13), colors(random, 9, 13)
-    amounts = np.empty((9, 13), np.float32)
+@pytest.mark.parametrize("changed", [1, 0.02, 0.003])
+def test_change_between_frames(random, changed):
+    first, second = colors(random, 40, 70), colors(random, 40, 70)
+    second = np.where(random.random((40, 70, 1)) < changed, second, first)
+    second[0, 15] = second[-1, -1] = 0
+    amounts = np.full((40, 70), np.nan, np.float32)
     kernels.change(first, second, 0.25, amounts)
     red, green, blue, alpha = (first - second.astype(float)).transpose(2, 0, 1)
     luma = 0.3 * red + 0.6 * green + 0.1 * blue

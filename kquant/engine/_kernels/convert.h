@@ -22,8 +22,9 @@ DISPATCHED void convert_colors(const color_space *space, const uint8_t *rgba, si
     enum { BLOCK = 128 };
     float rgb[3][BLOCK], cones[3][BLOCK], alpha[BLOCK];
     for (size_t start = 0; start < count; start += BLOCK) {
-        size_t size = MIN(count - start, (size_t)BLOCK);
+        const size_t whole = MIN(count - start, (size_t)BLOCK);
         const uint8_t *source = rgba + 4 * start;
+        const size_t size = memcmp(source, source + 4, 4 * (whole - 1)) ? whole : 1; /* if flat */
         float *target = points + 4 * start;
         for (size_t i = 0; i < size; i++)
             for (int c = 0; c < 3; c++) rgb[c][i] = space->levels[source[4 * i + c]];
@@ -43,5 +44,6 @@ DISPATCHED void convert_colors(const color_space *space, const uint8_t *rgba, si
             }
             target[4 * i + 3] = (alpha[i] - 1) * space->alpha_scale;
         }
+        for (size_t i = size; i < whole; i++) ((point *)target)[i] = *(point *)target;
     }
 }

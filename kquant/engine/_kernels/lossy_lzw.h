@@ -87,12 +87,26 @@ INLINE float own_cost(const lzw_search *s, const open_pixel *p, point error) {
     return speck * speck + p->flicker_price * (squares[0] + squares[1] + squares[2]);
 }
 
+INLINE int is_all_fixed(const uint8_t *locks, ptrdiff_t count) {
+    return locks[0] == FIXED && !memcmp(locks, locks + 1, count - 1);
+}
+
 /* Up to a batch of pixels from `first` on. */
 INLINE void prepare_pixels(lzw_search *s, ptrdiff_t first, ptrdiff_t count) {
+    if (is_all_fixed(s->image.locks + first, count)) { /* so no error of theirs counts */
+        for (ptrdiff_t at = first; at < first + count; at++) {
+            open_pixel *p = s->open + at % AHEAD;
+            p->lock = FIXED, p->error = (point){0}, p->canvas = s->how.canvas[at];
+            p->shown = shown_by(s, p, s->image.indices[at]);
+        }
+        return;
+    }
     point colors[BATCH], beneath[BATCH];
     convert_colors(s->image.space, s->image.rgba + 4 * first, count, (float *)colors);
     const uint8_t *canvas = (const uint8_t *)(s->how.canvas + first);
-    convert_colors(s->image.space, canvas, count, (float *)beneath);
+    if (memcmp(canvas, s->image.rgba + 4 * first, 4 * count))
+        convert_colors(s->image.space, canvas, count, (float *)beneath);
+    else memcpy(beneath, colors, count * sizeof *colors);
     for (ptrdiff_t i = 0, at = first; i < count; i++, at++) {
         open_pixel *p = s->open + at % AHEAD;
         p->color = colors[i], p->lock = s->image.locks[at];
@@ -109,15 +123,18 @@ INLINE void prepare_pixels(lzw_search *s, ptrdiff_t first, ptrdiff_t count) {
 INLINE void blur_errors(lzw_search *s, point *scratch) {
     const ptrdiff_t width = s->image.width, height = s->image.height, pitch = width + 2 * WIDE + 2;
     point *narrow = scratch + WIDE, *wide = narrow + pitch, *ring = wide + pitch;
-    for (ptrdiff_t ahead = 0; ahead < height + WIDE; ahead++) {
+    for (ptrdiff_t ahead = 0, last_open = -SPAN; ahead < height + WIDE; ahead++) {
         point *errors = ring + ahead % SPAN * pitch, *rows[SPAN];
         if (ahead >= height) memset(errors, 0, width * sizeof(point));
-        for (ptrdiff_t x = 0; ahead < height && x < width; x++) {
-            const ptrdiff_t at = ahead * width + x;
-            if (x % BATCH == 0) prepare_pixels(s, at, MIN(BATCH, width - x));
-            errors[x] = s->open[at % AHEAD].error;
+        for (ptrdiff_t x = 0; ahead < height && x < width; x += BATCH) {
+            const ptrdiff_t at = ahead * width + x, count = MIN(BATCH, width - x);
+            memset(errors + x, 0, count * sizeof(point));
+            if (is_all_fixed(s->image.locks + at, count)) continue;
+            prepare_pixels(s, at, count);
+            for (ptrdiff_t i = 0; i < count; i++) errors[x + i] = s->open[(at + i) % AHEAD].error;
+            last_open = ahead;
         }
-        if (ahead < WIDE) continue;
+        if (ahead < WIDE || last_open < ahead - 2 * WIDE) continue;
         for (int d = 0; d < SPAN; d++) rows[d] = ring + (ahead + 1 + d) % SPAN * pitch;
         blur_row(s->how.blurs, rows, width, narrow, wide, s->seen + (ahead - WIDE) * width);
     }
@@ -146,7 +163,7 @@ INLINE void enter_step(lzw_search *s, int length) {
         prepare_pixels(s, at, count);
         for (ptrdiff_t next = at; next < at + count; next++) {
             open_pixel *p = s->open + next % AHEAD;
-            p->most_levels = levels_off(s, next, p->shown) + s->how.leeway;
+            if (p->lock != FIXED) p->most_levels = levels_off(s, next, p->shown) + s->how.leeway;
         }
         s->prepared += count;
     }

@@ -3,6 +3,7 @@
 import io
 import struct
 from collections.abc import Iterator
+from itertools import islice
 from typing import BinaryIO
 
 from kquant.errors import KquantError
@@ -72,6 +73,12 @@ def has_patches(data: bytes) -> bool:
         data[start + 1] for kind, start, _ in blocks(io.BytesIO(data)) if kind == GRAPHIC_CONTROL
     ]
     return 2 * sum(each & 1 and each >> 2 & 7 <= KEEP for each in flags) > len(flags)
+
+
+def first_frames(data: bytes, count: int) -> bytes:
+    """Returns a file of the first `count` frames, which it must have."""
+    ends = (end for kind, _, end in blocks(io.BytesIO(data)) if kind == IMAGE)
+    return data[: next(islice(ends, count - 1, None))] + TRAILER
 
 
 def join_sub_blocks(data: bytes) -> bytes:

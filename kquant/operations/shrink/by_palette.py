@@ -1,4 +1,4 @@
-"""The route for PNG, GIF and lossless WebP: the palette engine, or the same pixels packed anew."""
+"""The route for PNG, still GIF and lossless WebP: a palette, or the same pixels packed anew."""
 
 import math
 import sys
@@ -9,18 +9,17 @@ import numpy as np
 
 from kquant.engine.color.exact import colors_of
 from kquant.engine.images import Bytes
-from kquant.engine.metrics.drawing import FEW_COLORS, is_drawing
+from kquant.engine.metrics.drawing import is_drawing
 from kquant.engine.metrics.ssimulacra2 import score
 from kquant.errors import KquantError, QualityNotReachedError
 from kquant.formats.clip import BIT_DEPTH, DEFAULT_IMAGE, Clip
 from kquant.formats.decode import load
-from kquant.formats.gif import blocks as gif
 from kquant.formats.metadata.transfer import with_metadata_of
 from kquant.formats.repack import png
 from kquant.formats.repack.exact import indexer_for, rewritten, shows_the_same
 from kquant.operations.pipeline.encoding import Encoding
 from kquant.operations.pipeline.own_entries import own_entries
-from kquant.operations.pipeline.policies import FittedPalette, PalettesByScene
+from kquant.operations.pipeline.policies import FittedPalette, PalettePolicy
 from kquant.operations.pipeline.search import meet_target, score_of
 from kquant.operations.quantize import usual_encoding
 from kquant.operations.reducible import hidden_content, is_reduced
@@ -31,7 +30,6 @@ from kquant.types import MAX_COLORS
 
 # The points that the finest dither can add to a photo, for nearly half as many bytes again.
 _IN_REACH, _NEAR = 2.5, 1.5
-_REPACKED_GIF = 0.75  # the least share that is left of a GIF that draws only what changes
 _ROUGH_ERROR = 0.6  # careful compression seldom gets below this share of a rough estimate
 
 _load = partial(load, max_pixels=sys.maxsize)  # the source has passed the limit
@@ -48,18 +46,15 @@ class PaletteRoute:
 
     def lossy(self, most_bytes: float) -> Lossy | None:
         clip = self.clip
-        fits = len(self._colors) <= (FEW_COLORS if self._is_moving_gif else MAX_COLORS)
-        if fits and (is_reduced(clip) or not clip.first.losses):
+        if len(self._colors) <= MAX_COLORS and (is_reduced(clip) or not clip.first.losses):
             return None
         if self._is_png and png.is_hdr(self.data):
             raise ObstacleError("a palette cannot hold HDR")
         if lost := hidden_content(self.picture, clip):
             raise ObstacleError(f"a palette would lose {lost}")
-        encoding, points = self._on_a_palette(most_bytes)
-        try:
-            lossy = Lossy(self._with_picture(encoding.data), points, encoding.psnr)
-        except KquantError as error:
-            raise ObstacleError(str(error)) from error
+        policy = FittedPalette(replace(clip, data=None), self.options)
+        encoding = self._without_search(policy) or meet_target(policy).encoding
+        lossy = self._whole(encoding, policy)
         return self._as_shown(lossy) if self._is_png and png.has_color_space(self.data) else lossy
 
     def lossless(self) -> bytes:
@@ -67,7 +62,9 @@ class PaletteRoute:
         # Of an animation, what lies under clear pixels depends on how its frames are stacked.
         stored = partial(_load, keep_profile=True, keep_hidden=self.clip.is_still)
         clip, versions = stored(self.picture), []
-        if not {BIT_DEPTH, DEFAULT_IMAGE} & {loss for f in clip.frames() for loss in f.losses}:
+        # Only a PNG can hold more than its frames show, and its chunks can be kept as they are.
+        losses = (loss for frame in clip.frames() for loss in frame.losses)
+        if not self._is_png or {BIT_DEPTH, DEFAULT_IMAGE}.isdisjoint(losses):
             colors = colors_of((frame.pixels for frame in clip.frames()), MAX_COLORS + 1)
             index = None
             if len(colors) <= MAX_COLORS:
@@ -81,8 +78,6 @@ class PaletteRoute:
         return min(map(self._with_picture, versions), key=len, default=self.data)
 
     def least_lossless_size(self) -> float:
-        if self._is_moving_gif:
-            return _REPACKED_GIF * len(self.data) * gif.has_patches(self.data)
         if not (self._is_png and self.clip.is_still) or len(self._colors) <= MAX_COLORS:
             return 0
         return _ROUGH_ERROR * png.rough_size(self.clip.first.pixels)
@@ -91,33 +86,26 @@ class PaletteRoute:
     def _is_png(self) -> bool:
         return self.clip.format == "png"
 
-    @property
-    def _is_moving_gif(self) -> bool:
-        """Such a file has a palette because it must, and its indices are no data."""
-        return self.clip.format == "gif" and not self.clip.is_still
-
     @cached_property
     def _colors(self) -> Bytes:
         return colors_of((frame.pixels for frame in self.clip.frames()), MAX_COLORS + 1)
 
-    def _on_a_palette(self, most_bytes: float) -> tuple[Encoding, float]:
-        """Searches for the quality, unless what `quantize` gives without a target suits better."""
-        clip, options = replace(self.clip, data=None), self.options
-        policy = (PalettesByScene if self._is_moving_gif else FittedPalette)(clip, options)
+    def _without_search(self, policy: FittedPalette) -> Encoding | None:
+        """Returns what `quantize` gives without a target, if that suits the default quality."""
+        if self.options.quality != SHRINK_QUALITY:
+            return None
         is_graphic = is_drawing(policy.analysis.histogram.flatness)
-        if options.quality == SHRINK_QUALITY and (is_graphic or clip.is_still):
-            if isinstance(policy, PalettesByScene):  # its default would keep a drawing exact
-                encoding = policy.encode(policy.scale(None).setting_at(0))
-            else:
-                encoding = usual_encoding(policy) if is_graphic else policy.encode()
-            points, (least, most) = score_of(encoding, policy.analysis), SHRINK_QUALITY
-            if is_graphic and (points >= (least if clip.is_still else most)):
-                return encoding, points
-            is_out_of_reach = clip.is_still and least <= points < most - _IN_REACH
-            if is_out_of_reach or most <= points <= most + _NEAR:
-                return encoding, points
-        encoding = meet_target(policy, None if clip.is_still else most_bytes).encoding
-        return encoding, score_of(encoding, policy.analysis)
+        encoding = usual_encoding(policy) if is_graphic else policy.encode()
+        points, (least, most) = score_of(encoding, policy.analysis), SHRINK_QUALITY
+        is_out_of_reach, is_near = points < most - _IN_REACH, most <= points <= most + _NEAR
+        return encoding if points >= least and (is_graphic or is_out_of_reach or is_near) else None
+
+    def _whole(self, encoding: Encoding, policy: PalettePolicy) -> Lossy:
+        points = score_of(encoding, policy.analysis)
+        try:
+            return Lossy(self._with_picture(encoding.data), points, encoding.psnr)
+        except KquantError as error:
+            raise ObstacleError(str(error)) from error
 
     def _with_picture(self, picture: bytes) -> bytes:
         return (png.with_picture if self._is_png else with_metadata_of)(self.data, picture)

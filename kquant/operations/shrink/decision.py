@@ -19,6 +19,7 @@ from kquant.formats.strip import strip_metadata
 from kquant.operations.pipeline.result import rounded_psnr
 from kquant.operations.shrink.by_codec import CodecRoute
 from kquant.operations.shrink.by_palette import PaletteRoute
+from kquant.operations.shrink.by_scene import SceneRoute
 from kquant.operations.shrink.result import Finding, ShrinkResult
 from kquant.operations.shrink.route import Lossy, ObstacleError, Route
 from kquant.options import Options
@@ -120,7 +121,8 @@ def _route_for(data: bytes, kept: bytes, format: str, options: Options) -> Route
         return CodecRoute(_CODECS[format](kept), load(data, max_pixels=options.max_pixels), options)
     picture = png.picture_of(data) if format == "png" else data
     clip = load(picture, keep_profile=True, max_pixels=options.max_pixels)
-    return PaletteRoute(kept, picture, clip, replace(options, format=FORMATS[format]))
+    route = SceneRoute if format == "gif" and not clip.is_still else PaletteRoute
+    return route(kept, picture, clip, replace(options, format=FORMATS[format]))
 
 
 def _figures(format: str, header: Header | None, lossy: Lossy | None = None) -> dict[str, Any]:

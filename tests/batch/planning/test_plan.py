@@ -189,7 +189,7 @@ def test_a_knee_cannot_reach_an_input_through_a_link():
 
 @pytest.mark.parametrize(
     "keywords",
-    [{"command": "shrink"}, {"k": 0}, {"against": "a.png"}, {"command": "stats", "in_place": True}],
+    [{"command": "squash"}, {"k": 0}, {"against": "a.png"}, {"command": "stats", "in_place": True}],
 )
 def test_bad_options_raise(keywords):
     with pytest.raises(OptionError):
