@@ -71,14 +71,15 @@ def _print_tables(site: Path, copies: Path, times: dict[str, list[float]]) -> No
         pairs = [(source, copies / name / source.relative_to(site)) for source in sources]
         sizes[name] = {source: result.stat().st_size for source, result in pairs}
         scores[name] = dict(zip(sources, each(_score, pairs), strict=True))
-    heading("files", "bytes", "tool", "of the source", "of the chain", "mean score", "lowest")
+    heading("files", "bytes", "tool", "of the source", "of the chain", "mean", "by bytes", "lowest")
     for group, files in (groups | {"all": sources}).items():
-        before = sum(file.stat().st_size for file in files)
+        before = sum(weights := [file.stat().st_size for file in files])
         after = {name: sum(sizes[name][file] for file in files) for name in times}
         for name in times:
             points = [scores[name][file] for file in files]
             ratios = (f"{after[name] / other:.3f}" for other in (before, after["the chain"]))
-            cells = name, *ratios, f"{np.mean(points):.1f}", f"{min(points):.1f}"
+            figures = np.mean(points), np.average(points, weights=weights), min(points)
+            cells = name, *ratios, *(f"{each:.1f}" for each in figures)
             row(f"{len(files)} {group}", f"{before:,}", *cells)
     print()
     heading("tool", "time", "of the chain")

@@ -35,6 +35,7 @@ class Command(NamedTuple):
     columns: tuple[str, ...] = ()  # the JSON fields that it adds to the CSV report
     inputs_help: str = "Image files, folders, or - for stdin."
     help: Mapping[str, str] = {}  # for the options whose own help does not hold for it
+    bytes_per_pixel: int = 12  # of memory, at its peak
 
     @property
     def is_stack(self) -> bool:
@@ -69,6 +70,7 @@ SHRINK = Command(
         *("sample", "seed", "preview", "plot", "palette_out"),
     ),
     columns=("format", "lossless", "quality_estimate"),
+    bytes_per_pixel=32,
     help={
         "quality": "The SSIMULACRA2 score to aim for, against the file as it is. Default: 75-85. "
         "MIN-MAX aims for MAX, and loses nothing rather than go below MIN.",

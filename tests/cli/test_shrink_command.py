@@ -119,16 +119,22 @@ def test_out_dir_is_a_whole_copy(cli, site):
     write("site/run.sh", "true")
     os.chmod("site/run.sh", 0o755)
     write("elsewhere/i.jpg")
+    os.symlink(".", "elsewhere/again")
     links = {"near.jpg": "a.jpg", "loop": ".", "far.jpg": "../elsewhere/i.jpg", "lost": "nowhere"}
-    for name, target in links.items():
+    for name, target in (links | {"more": "../elsewhere"}).items():
         os.symlink(target, f"site/{name}")
     line = "shrink site --out-dir site/out --exclude snapshots --report site/look.html"
     assert cli(line).code == 0
     copy = snapshot("site/out")
-    assert copy.keys() == site.keys() - {".git/e.png"} | {"run.sh", "near.jpg", "far.jpg"}
+    assert copy.keys() == site.keys() - {".git/e.png"} | {
+        "run.sh",
+        "near.jpg",
+        "far.jpg",
+        "more/i.jpg",
+    }
     changed = {name for name in site.keys() & copy if copy[name] != site[name]}
     assert changed == SHRUNK - {"snapshots/h.png"}
-    assert copy["near.jpg"] == copy["far.jpg"] == copy["a.jpg"]
+    assert copy["near.jpg"] == copy["far.jpg"] == copy["more/i.jpg"] == copy["a.jpg"]
     assert [os.readlink(f"site/out/{name}") for name in ("loop", "lost")] == [".", "nowhere"]
     assert os.access("site/out/run.sh", os.X_OK)
     assert os.path.isdir("site/out/empty")

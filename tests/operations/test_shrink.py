@@ -6,6 +6,7 @@ import zlib
 
 import drawings
 import numpy as np
+import pillow_heif
 import pytest
 from formats.makers import (
     avif_with_colors,
@@ -23,9 +24,11 @@ from support import SAMPLES, photo_like, read, soft_disc
 
 import kquant
 from kquant.engine.metrics.ssimulacra2 import score
+from kquant.engine.rate_control import Setting
 from kquant.formats.color.encodings import from_code_points
 from kquant.formats.color.icc import write_profile
 from kquant.formats.jpeg import segments as jpeg
+from kquant.operations.shrink import by_scene
 from kquant.operations.shrink.decision import shrink
 from kquant.options.commands import SHRINK
 from kquant.options.image import make_options
@@ -337,3 +340,33 @@ def test_what_is_no_image_or_too_large_is_refused():
 def test_the_bytes_do_not_depend_on_the_cores(name):
     data = LOSSY[name]()
     assert kquant.shrink(data, jobs=1, effort="fast") == kquant.shrink(data, jobs=2, effort="fast")
+
+
+def test_noise_at_the_finest_steps_and_a_flat_picture():
+    noise = np.random.default_rng(0).integers(0, 256, (400, 400, 3), np.uint8)
+    before = saved(noise, "JPEG", quality=100, subsampling=0)
+    assert len(kquant.shrink(before, quality=97, effort="fast")) < len(before)
+    page = Image.new("RGB", (900, 900), "white")
+    page.paste(PHOTO.reduce(2))
+    assert not result_of(saved(page, "JPEG", quality=97, optimize=True)).figures["lossless"]
+
+
+def test_a_heic_keeps_its_picture_and_loses_its_metadata():
+    pillow_heif.from_pillow(PHOTO.reduce(4)).save(file := io.BytesIO(), exif=exif().tobytes())
+    after = kquant.shrink(before := file.getvalue())
+    assert (SECRET in before, SECRET in after) == (True, False)
+    assert np.array_equal(read(after), read(before))
+
+
+@pytest.mark.parametrize("is_tight", [False, True])
+def test_a_large_gif_is_tried_on_its_opening_first(is_tight, monkeypatch):
+    monkeypatch.setattr(by_scene, "_PROBED_ABOVE", 0)
+    data = animation("GIF", [PHOTO.reduce(5).rotate(angle) for angle in range(32)])
+    if is_tight:  # it is packed more tightly than the engine, at this price, would pack it
+        data = kquant.quantize(data, quality=40).data
+        monkeypatch.setattr(by_scene, "_at_the_usual_price", lambda p: p.encode(Setting(255, 0.02)))
+    searches = []
+    search = by_scene.meet_target
+    monkeypatch.setattr(by_scene, "meet_target", lambda *each: searches.append(1) or search(*each))
+    kquant.shrink(data, effort="fast")
+    assert bool(searches) != is_tight

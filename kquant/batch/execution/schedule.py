@@ -22,7 +22,6 @@ from kquant.runtime.threads import available_cores
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-_BYTES_PER_PIXEL = 12
 _BYTES_PER_WORKER = 100_000_000
 # Small images go to a worker in chunks, so that the messages cost little beside the work.
 _CHUNK_PIXELS = 200_000
@@ -112,7 +111,8 @@ class Schedule:
         """Estimates the peak bytes of a worker that runs this chunk."""
         pixels = max(self._tasks[index].pixels for index in chunk)
         is_refused = pixels > self._job.options.max_pixels
-        return _BYTES_PER_WORKER + (0 if is_refused else pixels * _BYTES_PER_PIXEL)
+        per_pixel = self._job.options.command.bytes_per_pixel
+        return _BYTES_PER_WORKER + (0 if is_refused else pixels * per_pixel)
 
 
 def _chunks(tasks: Sequence[Task], slots: int, most: int) -> Iterator[range]:

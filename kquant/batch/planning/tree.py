@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from kquant.batch.outcome import message_of
@@ -43,7 +44,7 @@ def find_tree(
 
 def _walk(top: str, rules: Ignored | None, placement: Placement) -> Iterator[Task | Other]:
     """Yields what a folder holds, by name. Where the rules are None, all is left as it is."""
-    is_copied, real_top = placement.out_dir is not None, os.path.realpath(top)
+    is_copied = placement.out_dir is not None
     mirror = file_id(placement.out_dir) if placement.out_dir else None
     folders = [(top, rules)]
     while folders:
@@ -61,11 +62,11 @@ def _walk(top: str, rules: Ignored | None, placement: Placement) -> Iterator[Tas
             path, is_folder = entry.path, os.path.isdir(entry.path)
             if entry.name == _NEVER_ENTERED or (is_folder and file_id(path) == mirror):
                 continue
-            if entry.is_symlink() and (link := _link_for(path, real_top)):
+            if entry.is_symlink() and (link := _link_for(path, top)):
                 yield Other(path, link)
                 continue
             is_usual = placement.no_ignore or not (entry.name[0] == "." or entry.name == _PACKAGES)
-            # In place, a link to a file elsewhere would change what the user has not named.
+            # In place, a link to somewhere else would change what the user has not named.
             is_own = is_copied or not entry.is_symlink()
             may_count = is_usual and is_own and (is_folder or has_image_extension(path))
             counts = may_count and rules is not None and not rules.has(path, is_folder)
@@ -76,9 +77,15 @@ def _walk(top: str, rules: Ignored | None, placement: Placement) -> Iterator[Tas
         folders += reversed(subfolders)
 
 
-def _link_for(path: str, real_top: str) -> str | None:
-    """Returns the target for a link's copy, or None if the file that it leads to is copied."""
-    target = os.path.realpath(path)
-    if (target + os.sep).startswith(os.path.join(real_top, "")):
-        return os.path.relpath(target, os.path.realpath(os.path.dirname(path)))
-    return None if os.path.isfile(target) else target
+def _link_for(path: str, top: str) -> str | None:
+    """Returns the target for a link's copy, or None if what it leads to is to be copied instead."""
+    target, real_top, folder = (
+        Path(os.path.realpath(path)),
+        os.path.realpath(top),
+        Path(path).parent,
+    )
+    if target.is_relative_to(real_top):
+        return os.path.relpath(top / target.relative_to(real_top), folder)
+    outer = (Path(os.path.realpath(each)) for each in (folder, *folder.absolute().parents))
+    is_loop = any(each.is_relative_to(target) for each in outer)
+    return str(target) if is_loop or not os.path.exists(target) else None

@@ -22,7 +22,6 @@ class Codec(ABC):
     """One file. The constructor only parses it, and expects that it can be decoded."""
 
     dial: Dial
-    trial_overhead = 1.0  # the most by which a trial is larger than the `finished` file
 
     def __init__(self, data: bytes) -> None:
         self.data = data
@@ -46,6 +45,10 @@ class Codec(ABC):
     @abstractmethod
     def finished(self, picture: Image.Image, level: int, effort: Effort, trial: bytes) -> bytes:
         """Returns the whole new file. `trial` is what `encode` gave for these arguments."""
+
+    def largest_trial(self, size: float) -> float:
+        """Returns the most bytes that `encode` can give for a `finished` file of this size."""
+        return size
 
     def repacked(self) -> bytes:
         """Returns the file in as few bytes as it can have without any loss."""

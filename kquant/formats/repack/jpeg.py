@@ -30,8 +30,6 @@ _LEAST_LOSSLESS_SHARE = 0.78
 
 
 class Jpeg(Codec):
-    trial_overhead = 1.25
-
     def __init__(self, data: bytes) -> None:
         super().__init__(data)
         self._wrapping, self._coded = unwrapped(data)
@@ -72,10 +70,14 @@ class Jpeg(Codec):
             picture = self._samples
         if self._header.mode == "L":
             picture, subsampling = picture.convert("L"), _FULL
-        return saved(picture, "JPEG", qtables=tables, subsampling=subsampling, optimize=True)
+        return saved(picture, "JPEG", qtables=tables, subsampling=subsampling)
 
     def finished(self, picture: Image.Image, level: int, effort: Effort, trial: bytes) -> bytes:
         return self._wrapping.around(_optimized(trial))
+
+    def largest_trial(self, size: float) -> float:
+        # Under the standard Huffman codes of a trial, even an empty block takes a byte.
+        return 1.3 * size + self._header.width * self._header.height / 20
 
     def repacked(self) -> bytes:
         try:

@@ -39,7 +39,7 @@ class CodecRoute:
             raise ObstacleError(f"it is not encoded again, as {obstacle}")
         picture, effort = self.codec.picture(), self.options.effort
         encoder = _Encoder(self.codec, picture, _load(picture), self.options)
-        trial = meet_target(encoder, most_bytes * self.codec.trial_overhead)
+        trial = meet_target(encoder, self.codec.largest_trial(most_bytes))
         level, bare = trial.setting.level, trial.encoding.bare_data
         data = self.codec.finished(picture, level, effort, bare)
         return Lossy(data, score_of(trial.encoding, encoder.analysis), trial.encoding.psnr)
