@@ -370,3 +370,15 @@ def test_a_large_gif_is_tried_on_its_opening_first(is_tight, monkeypatch):
     monkeypatch.setattr(by_scene, "meet_target", lambda *each: searches.append(1) or search(*each))
     kquant.shrink(data, effort="fast")
     assert bool(searches) != is_tight
+
+
+@pytest.mark.parametrize("name", ["jpeg", "png", "gif", "webp"])
+def test_what_is_hidden_after_a_picture_goes_with_the_metadata(name):
+    data = LOSSY[name]()
+    assert kquant.shrink(data + SECRET, effort="fast") == kquant.shrink(data, effort="fast")
+
+
+def test_a_motion_photo_keeps_its_video_when_its_metadata_goes():
+    video = b"\0\0\0\x18ftypmp42" + bytes(range(200))
+    after = kquant.shrink(saved(PHOTO, "JPEG", exif=exif()) + video)
+    assert (after.endswith(video), SECRET in after) == (True, False)

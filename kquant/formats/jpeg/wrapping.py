@@ -15,6 +15,7 @@ from kquant.formats.jpeg import segments as jpeg
 
 _MPF = b"MPF\0"
 _GAIN_MAP = b"urn:iso:std:iso:ts:21496"
+_MEDIA = rb"(?s)^\0*\xff\xd8\xff|\0\0\0.ftyp"  # the start of a JPEG, or of an MP4
 _MP_ENTRIES, _MP_ENTRY_BYTES = 0xB002, 16
 # The XMP properties that say where the further images are, and what they are for.
 _NEEDED_XMP = rb"(?:x|xmlns|rdf|Container|GContainer|Item|hdrgm|HDRGainMap|apdi|GCamera|Camera):"
@@ -48,7 +49,13 @@ class Wrapping(NamedTuple):
         return b"".join([jpeg.START, *parts, coded, self.tail])
 
     def stripped(self) -> "Wrapping":
-        """Returns the wrapping without what tells of people and places. The tail keeps its size."""
+        """Returns the wrapping without what tells of people and places.
+
+        A tail that holds images or a video stays, and keeps its size. Any other goes.
+        """
+        tail = (
+            self.tail if any(map(_is_index, self.segments)) or re.search(_MEDIA, self.tail) else b""
+        )
         kept, has_exif = [], False
         for segment in self.segments:
             if segment.exif and not has_exif:
@@ -57,11 +64,11 @@ class Wrapping(NamedTuple):
                     kept.append(segment._replace(body=jpeg.EXIF_PREFIX + b"\0" + upright))
             elif segment.marker == jpeg.JFIF and not segment.is_metadata:
                 kept.append(segment._replace(body=segment.body[: jpeg.JFIF_BYTES] + bytes(2)))
-            elif not segment.is_metadata or (self.tail and _describes_tail(segment)):
+            elif not segment.is_metadata or (tail and _describes_tail(segment)):
                 kept.append(segment)
-            elif self.tail and segment.body.startswith(jpeg.XMP_PREFIX):
+            elif tail and segment.body.startswith(jpeg.XMP_PREFIX):
                 kept.append(segment._replace(body=re.sub(_OTHER_XMP, b"", segment.body)))
-        return self._replace(segments=kept, tail=_anonymous(self.tail))
+        return self._replace(segments=kept, tail=_anonymous(tail))
 
 
 def unwrapped(data: bytes) -> tuple[Wrapping, bytes]:

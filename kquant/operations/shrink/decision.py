@@ -107,7 +107,7 @@ def _reason_to_leave(data: bytes, kept: bytes, format: str) -> Finding | None:
         return Finding("done", "kquant has made it smaller before")
     if format == "png" and (kind := png.pixel_bound_chunk(kept)):
         return Finding("loss", f"its {kind} chunk holds only for the pixels as they are stored")
-    if format == "jpeg" and unwrapped(data)[0].has_unknown_tail:
+    if format == "jpeg" and unwrapped(kept)[0].has_unknown_tail:
         return Finding("loss", "data of an unknown kind follows its picture")
     if format == "gif" and b"\x0bICCRGBG1012" in kept:
         return Finding("loss", "it has a colour profile, which kquant does not write to GIF")
