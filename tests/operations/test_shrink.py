@@ -361,7 +361,7 @@ def test_a_heic_keeps_its_picture_and_loses_its_metadata():
 @pytest.mark.parametrize("is_tight", [False, True])
 def test_a_large_gif_is_tried_on_its_opening_first(is_tight, monkeypatch):
     monkeypatch.setattr(by_scene, "_PROBED_ABOVE", 0)
-    data = animation("GIF", [PHOTO.reduce(5).rotate(angle) for angle in range(32)])
+    data = animation("GIF", [PHOTO.reduce(5).rotate(3 * turn) for turn in range(32)])
     if is_tight:  # it is packed more tightly than the engine, at this price, would pack it
         data = kquant.quantize(data, quality=40).data
         monkeypatch.setattr(by_scene, "_at_the_usual_price", lambda p: p.encode(Setting(255, 0.02)))
