@@ -213,6 +213,7 @@ def test_what_is_named_is_entered(cli, site):
     ]
     assert seen(cli, "site/dist/f.png site/index.html --exclude *.png") == ["site/dist/f.png"]
     assert seen(cli, "site/dist/f.png --exclude *.png --force-exclude") == []
+    assert seen(cli, "site/node_modules/x/d.png --force-exclude") == []
     every = {f"site/{name}" for name in site if name[-4:] in (".png", ".jpg", "webp", "tiff")}
     assert set(seen(cli, "site --no-ignore")) == every - {"site/.git/e.png"}
     assert cli("shrink site/index.html").code == cli("shrink nowhere").code == 1

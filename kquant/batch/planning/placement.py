@@ -59,7 +59,9 @@ class Placement:
         Trait.KEEPS_FORMAT,
     )
     force_exclude: bool = where_option(
-        "--force-exclude", "Apply --exclude to the paths that are named, too.", Trait.KEEPS_FORMAT
+        "--force-exclude",
+        "Leave out named paths too, if excluded or in node_modules.",
+        Trait.KEEPS_FORMAT,
     )
     force: bool = safety_option(
         "-f --force",

@@ -30,7 +30,8 @@ def find_tree(
     found: list[Task | Other] = []
     has_images = any(map(has_image_extension, inputs)) or any(map(os.path.isdir, inputs))
     for name in inputs:
-        is_left = placement.force_exclude and is_excluded(name, patterns)
+        is_vendored = _PACKAGES in Path(name).parts and not placement.no_ignore
+        is_left = placement.force_exclude and (is_vendored or is_excluded(name, patterns))
         if os.path.isdir(name):
             ignored = None if is_left else Ignored.below(name, patterns, not placement.no_ignore)
             found += _walk(name, ignored, placement)
