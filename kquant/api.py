@@ -23,6 +23,7 @@ from kquant.engine.pca.basis import Basis, pca
 from kquant.errors import KquantError, OptionError, QualityNotReachedError
 from kquant.formats.decode import Source, content_of, name_of, opened, reading
 from kquant.formats.frames.folders import frame_files
+from kquant.formats.frames.sources import with_durations
 from kquant.operations import animate as animating
 from kquant.operations.animate import AnimationResult
 from kquant.operations.elbow import ElbowResult
@@ -35,6 +36,7 @@ from kquant.operations.registry import OPERATIONS
 from kquant.operations.stats import StatsResult
 from kquant.options import commands
 from kquant.options.image import make_options
+from kquant.options.values import read_durations
 from kquant.runtime.files import is_file_object, path_of
 from kquant.types import Color
 
@@ -104,13 +106,15 @@ def shrink(data: bytes | bytearray | memoryview | BinaryIO | _Path, **options: A
     return decision.shrink(content, settings).data
 
 
-def animate(frames: Source | Iterable[Source], **options: Any) -> AnimationResult:
+def animate(
+    frames: Source | Iterable[Source], *, durations: Iterable[float] | None = None, **options: Any
+) -> AnimationResult:
     """Makes one animation of images, a folder, a video, or an array with a first axis of frames.
 
     Several sources play one after another, and must have one size unless `fit` is "pad" or "cover".
-    `fps` gives the rate of still images, 20 by default, and `loop` how often it plays. The result
-    is a GIF unless `format` is "png" or "webp", and has the bytes that `quantize` gives for the
-    same frames and options.
+    `fps` gives the rate of still images, 20 by default, or `durations` the milliseconds of each
+    frame. `loop` says how often it plays. The result is a GIF unless `format` is "png" or "webp",
+    and has the bytes that `quantize` gives for the same frames and options.
     """
     settings = make_options(commands.ANIMATE, **options)
     if isinstance(frames, np.ndarray) and frames.ndim != 4:
@@ -130,6 +134,8 @@ def animate(frames: Source | Iterable[Source], **options: Any) -> AnimationResul
             is_shared = not is_one and getattr(source, "is_animated", False) and iter(each) is each
             sources.append(cast(Any, source).convert("RGBA") if is_shared else source)
     clip = animating.open_frames(sources, [name_of(source) for source in sources], settings)
+    if durations is not None:
+        clip = with_durations(clip, read_durations("durations", durations))
     return animating.animate(clip, settings)
 
 

@@ -52,6 +52,12 @@ def short_size(size: float) -> str:
     return f"{size:,.1f} TB"
 
 
+def clock_time(seconds: float) -> str:
+    """Formats a time as `--start` takes it: "2.5" with its unit, or "1:02.5"."""
+    minutes, rest = divmod(round(seconds, 3), 60)
+    return f"{minutes:.0f}:{'0' * (rest < 10)}{rest:.5g}" if minutes else f"{rest:.5g} s"
+
+
 def saving(before: int, after: int) -> str:
     """Formats the share of the bytes that has gone: "42.5%"."""
     return f"{1 - after / before if before else 0:.1%}"

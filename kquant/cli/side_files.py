@@ -14,7 +14,7 @@ from kquant.batch.planning.plan import Plan
 from kquant.errors import KquantError, OptionError
 from kquant.formats.color.notation import parse_color
 from kquant.formats.device.c_header import write_c_palette
-from kquant.operations.pipeline.drawable import check_plot_path
+from kquant.operations.drawable import check_plot_path
 from kquant.operations.pipeline.entries import layout_of
 from kquant.options import Options
 from kquant.text import print_error

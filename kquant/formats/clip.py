@@ -84,6 +84,11 @@ class Frame:
         return has_transparency(self.pixels)
 
 
+class Timed(NamedTuple):
+    begins: float  # in milliseconds from the start of its clip
+    frame: Frame
+
+
 @dataclass(frozen=True, eq=False)
 class Clip:
     """Frames of one size, which each call of `frames()` streams again from the first.
@@ -104,6 +109,8 @@ class Clip:
     data: bytes | None = None  # the source file, as long as it is a valid output as it is
     color_table: Bytes | None = None  # an indexed source's entries, in the colours of the frames
     original_size: tuple[int, int] | None = None  # (width, height) before any scaling
+    # Of a source that can skip: yields the frames from the one shown at a time, or else the last.
+    seek: Callable[[float], Iterator[Timed]] | None = None
 
     @property
     def width(self) -> int:

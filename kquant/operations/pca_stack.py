@@ -20,7 +20,7 @@ from kquant.formats.clip import Clip, Header, Metadata
 from kquant.formats.decode import Source, content_of, name_of, read_header, reading
 from kquant.formats.frames.folders import images_in
 from kquant.formats.registry import DEFAULT_FORMAT, OutputFormat, find_format
-from kquant.operations.pipeline.drawable import Drawable
+from kquant.operations.drawable import Drawable
 from kquant.operations.pipeline.fidelity import rounding_mse
 from kquant.operations.pipeline.loading import load_source
 from kquant.operations.pipeline.result import Report, bits_per_pixel, rounded_psnr

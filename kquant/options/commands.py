@@ -88,7 +88,7 @@ ANIMATE = Command(
     own_options=(
         *("output", "fps", "loop", "resize", "fit", "quality", "max_size", "skip_if_larger"),
         *("k", "palette", "pin", "color_depth", "background", "dither", "dither_strength"),
-        *("sample", "seed"),
+        *("sample", "seed", "start", "end", "speed", "hold", "crop", "rotate"),
     ),
     lacks=("preview", "keep_profile", "recursive"),
     columns=("duration", "plays", "quality_estimate"),

@@ -47,9 +47,11 @@ def _declare(*arguments: Any, **keywords: Any) -> Any:
     return field(default=option.default if option.metavar else False, metadata={"option": option})
 
 
-GROUPS = ("Engine", "Where", "Palette", "Target", "Safety", "Report")  # in the order of the help
-engine_option, where_option, palette_option, target_option, safety_option, report_option = (
-    partial(_declare, group) for group in GROUPS
+# In the order of the help.
+GROUPS = ("Engine", "Edit", "Where", "Palette", "Target", "Safety", "Report")
+engine_option, edit_option, where_option = (partial(_declare, group) for group in GROUPS[:3])
+palette_option, target_option, safety_option, report_option = (
+    partial(_declare, group) for group in GROUPS[3:]
 )
 
 

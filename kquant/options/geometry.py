@@ -1,7 +1,7 @@
-"""Computes the size of an image under `--resize` and `--fit`."""
+"""Computes the size of an image under `--resize` and `--fit`, and reads `--crop`."""
 
 import re
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 from kquant.errors import OptionError
 
@@ -49,3 +49,26 @@ def read_resize(flag: str, value: object) -> Resize | Literal["auto"]:
     if re.fullmatch(r"\d+(\.\d+)?%", text) and 0 < float(text[:-1]) <= 100:
         return Resize(percent=float(text[:-1]))
     raise OptionError(f"{flag} is {value!r}; give 800x480, 800x, x480, 50% (up to 100%) or auto")
+
+
+class Crop(NamedTuple):
+    """The value of `--crop`, in pixels of the upright source."""
+
+    width: int
+    height: int
+    left: int
+    top: int
+
+    def __str__(self) -> str:
+        return "{}x{}+{}+{}".format(*self)
+
+
+def read_crop(flag: str, value: object) -> Crop:
+    """Reads `WxH+X+Y`, `WxH` for the top left corner, or those four numbers."""
+    is_four = isinstance(value, tuple | list) and len(value) == 4
+    text = str(Crop(*cast(Any, value)) if is_four else value).strip().lower()
+    if not (
+        box := re.fullmatch(r"([1-9]\d{0,8})[x×]([1-9]\d{0,8})(?:\+(\d{1,9})\+(\d{1,9}))?", text)
+    ):
+        raise OptionError(f"{flag} is {value!r}; give WxH+X+Y, such as 640x360+0+120")
+    return Crop(*(int(number or 0) for number in box.groups()))

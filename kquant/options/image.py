@@ -1,6 +1,6 @@
 """Every option that shapes an image."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
@@ -11,6 +11,7 @@ from kquant.formats.palettes.panel import PanelPalette
 from kquant.formats.registry import DEFAULT_FORMAT, FORMATS, OutputFormat
 from kquant.options.commands import QUANTIZE, STATS, Command, Trait
 from kquant.options.declaration import (
+    edit_option,
     engine_option,
     fill,
     palette_option,
@@ -19,11 +20,12 @@ from kquant.options.declaration import (
     target_option,
     where_option,
 )
-from kquant.options.geometry import Fit, Resize, read_resize
+from kquant.options.geometry import Crop, Fit, Resize, read_crop, read_resize
 from kquant.options.values import (
     CLEAR,
     Pin,
     QualityRange,
+    Seconds,
     SizeLimit,
     one_of,
     positive_number,
@@ -39,6 +41,9 @@ from kquant.options.values import (
     read_quality,
     read_share,
     read_size,
+    read_speed,
+    read_time,
+    read_turn,
     whole_number,
 )
 from kquant.runtime.ignoring import Pattern
@@ -69,6 +74,8 @@ class Options:
     needs_one_palette: bool = False  # forbids an animated GIF to have a palette for each scene
     output_name: str = "image"  # the stem of the output file, after which C names its arrays
     mark: Mark | None = None  # by which a later run of a batch will know the file
+    # Is told the frames read in each pass through an animation, and an estimate of their total.
+    progress: Callable[[int, int], None] | None = None
 
     k: int | Literal["auto"] | None = engine_option(
         "-k N",
@@ -123,6 +130,23 @@ class Options:
         "--loop N",
         "How often it plays; 0 is for ever. Default: 0, but a single animation keeps its own.",
         read=whole_number(0, 65535),
+    )
+
+    start: Seconds | None = edit_option(
+        "--start TIME", "Begin at this time of the source: 2.5 or 1:02.5.", read=read_time
+    )
+    end: Seconds | None = edit_option(
+        "--end TIME", "Stop at this time of the source.", read=read_time
+    )
+    speed: float = edit_option("--speed N", "2 plays twice as fast.", read=read_speed, default=1.0)
+    hold: Seconds = edit_option(
+        "--hold SECONDS", "Show the last frame so much longer.", read=read_time, default=0.0
+    )
+    crop: Crop | None = edit_option(
+        "--crop WxH+X+Y", "Keep this part of the upright source.", Trait.REDUCES, read_crop
+    )
+    rotate: int | None = edit_option(
+        "--rotate DEGREES", "90, 180 or 270, clockwise, after --crop.", Trait.REDUCES, read_turn
     )
 
     format: OutputFormat | None = where_option(

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, NewType
 
 from kquant.errors import OptionError
 from kquant.formats.color.notation import parse_color
@@ -20,6 +20,7 @@ from kquant.runtime.files import is_file_object
 from kquant.runtime.ignoring import Pattern, is_pattern
 from kquant.types import MAX_COLORS, Color, ColorDepth
 
+_LONGEST_FRAME = 600_000  # in milliseconds; a GIF holds little more
 _BYTES_PER_UNIT = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9}
 _BYTES_PER_UNIT |= {"k": 10**3, "m": 10**6, "kib": 2**10, "mib": 2**20, "gib": 2**30}
 
@@ -53,6 +54,8 @@ class QualityRange(NamedTuple):
     least: float
     most: float
 
+
+Seconds = NewType("Seconds", float)  # no plain float, so the command line passes on its text
 
 SHRINK_QUALITY = QualityRange(75, 85)
 CLEAR = (0, 0, 0, 0)
@@ -94,6 +97,8 @@ def one_of(choices: Collection[str]) -> Reader:
 
 
 read_share = _reader(Real, float, lambda n: 0 <= n <= 1, "from 0 to 1")
+read_turn = _reader(Integral, int, lambda n: n in (90, 180, 270), "90, 180 or 270")
+read_speed = _reader(Real, float, lambda n: 0.01 <= n <= 1000, "from 0.01 to 1000")
 read_bits = _reader(Integral, int, lambda n: n in INDEX_BITS, "1, 2, 4 or 8")
 _color_count = whole_number(1, MAX_COLORS)
 
@@ -113,6 +118,21 @@ def read_ks(flag: str, value: str | Iterable[int]) -> tuple[int, ...]:
             raise OptionError(f"{flag} has {part!r}; give a list or a range such as 2,4,8 or 1-16")
         ks.update(range(int(match[1]), int(match[2] or match[1]) + 1))
     return tuple(sorted(_color_count(f"each of {flag}", k) for k in ks or (0,)))
+
+
+def read_time(flag: str, value: object) -> float:
+    """Reads seconds, as a number or as text such as `2.5`, `1:02.5` or `1:00:02`."""
+    if isinstance(value, Real) and 0 <= float(value) < math.inf:
+        return float(value)
+    if not re.fullmatch(r"\d{1,9}(:[0-5]?\d){0,2}(\.\d*)?|\.\d+", text := str(value).strip()):
+        raise OptionError(f"{flag} must be a time such as 2.5 or 1:02.5, not {value!r}")
+    return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
+
+
+def read_durations(flag: str, values: Any) -> list[float]:
+    if not isinstance(values, Iterable):
+        raise OptionError(f"{flag} must list the milliseconds of each frame, not {values!r}")
+    return [positive_number(_LONGEST_FRAME)(f"each of {flag}", each) for each in values]
 
 
 def read_color(flag: str, value: str | Sequence[int]) -> Color:

@@ -143,7 +143,7 @@ def test_help_hints_and_report_speak_of_this_command(shots):
     words = set(re.findall(r"[\w-]+", animate("--help").stdout.decode()))
     assert "videos" in words
     assert words.isdisjoint({"stats", "bmp", "raw"})
-    for flag in ("--ext", "--speed"):
+    for flag in ("--ext", "--colors"):
         assert b"pngquant" not in animate("shots", "-o", "a.gif", flag, "2").stderr
     report = animate("shots", "-o", "a.gif", "--palette", "epaper6").stdout
     assert b"as they are seen\n" in report.replace(b"\r", b"")

@@ -10,7 +10,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import kquant
 from kquant.errors import OptionError
-from kquant.operations.pipeline.drawable import check_plot_path
+from kquant.operations.drawable import check_plot_path
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -104,7 +104,7 @@ def test_other_extensions_and_a_missing_matplotlib_are_usage_errors(monkeypatch)
 
 def test_checking_the_path_imports_no_matplotlib():
     script = (
-        "import sys; from kquant.operations.pipeline.drawable import check_plot_path;"
+        "import sys; from kquant.operations.drawable import check_plot_path;"
         "check_plot_path('a.png'); print({'matplotlib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import replace
 
@@ -15,7 +15,6 @@ from kquant.batch.planning.paths import file_id
 from kquant.batch.planning.placement import STREAM
 from kquant.batch.planning.plan import Plan
 from kquant.errors import OptionError, QualityNotReachedError, SourceError
-from kquant.formats.clip import Frame
 from kquant.formats.decode import read_header, reading
 from kquant.formats.frames.folders import frame_files
 from kquant.operations.animate import AnimationResult, animate, open_frames
@@ -81,13 +80,7 @@ def _animate(
     """Returns the animation, and the bytes of its sources."""
     files = [_spooled(name, cleanup) if is_stream(name) else name for name in names]
     clip = open_frames(files, names, plan.options)
-
-    def counted_frames() -> Iterator[Frame]:
-        for number, frame in enumerate(clip.frames(), 1):
-            progress(number, max(number, clip.length))
-            yield frame
-
-    return animate(replace(clip, frames=counted_frames), plan.options), clip.file_size
+    return animate(clip, replace(plan.options, progress=progress)), clip.file_size
 
 
 def _spooled(name: str, cleanup: ExitStack) -> str:

@@ -22,6 +22,7 @@ from kquant.formats.clip import Clip
 from kquant.formats.strip import strip_metadata
 from kquant.operations.pipeline.loading import load_source
 from kquant.operations.pipeline.resizing import resized_size
+from kquant.operations.pipeline.selection import selected_size
 from kquant.operations.pipeline.shared_palette import Sample, fit_shared_palette, sample_of
 from kquant.operations.registry import OPERATIONS
 from kquant.options import Options
@@ -122,7 +123,7 @@ def _process(job: Job, task: Task) -> Outcome:
     in_place = job.placement.in_place
     is_sized = job.options.resize != "auto"
     if task.output and task.header and is_sized and task.pixels <= job.options.max_pixels:
-        size = resized_size(task.header.width, task.header.height, job.options)
+        size = resized_size(*selected_size(*task.header[1:3], job.options), job.options)
         task.format.check_fits(*size, task.header.frames)
     clip = job.load(task)
     skipped = Outcome(task.source, "skipped", input_bytes=clip.file_size)

@@ -50,7 +50,8 @@ class Placement:
         "Replace each file, if it gets smaller.",
         Trait.REDUCES,
         # A file that does not shrink stays as it is, so it would not be on a shared palette.
-        excludes=("out_dir", "format", "skip_existing", "shared_palette"),
+        # An edit would be made again by every run.
+        excludes=("out_dir", "format", "skip_existing", "shared_palette", "crop", "rotate"),
     )
     recursive: bool = where_option("-r --recursive", "Look in subfolders too.", Trait.ANY)
     no_ignore: bool = where_option(

@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from kquant.errors import KquantError
-from kquant.formats.clip import Clip, Frame, clip_of
+from kquant.formats.clip import Clip, Frame, Timed, clip_of
 from kquant.formats.decode import File, Source, load, opened, read_header, reading
 from kquant.formats.frames.pipes import image_ranges
 from kquant.formats.frames.video import video_frames, video_length
@@ -23,6 +23,7 @@ class _Part(NamedTuple):
     length: int
     file_size: int | None
     image: Source | None = None  # the source, if it is a single image or animation
+    seek: Callable[[float], Iterator[Timed]] | None = None
 
 
 def join(
@@ -54,7 +55,22 @@ def join(
         partial(_joined, parts, still_duration, any_size),
         sum(part.length for part in parts),
         file_size=None if None in sizes else sum(filter(None, sizes)),
+        seek=parts[0].seek if len(parts) == 1 else None,
     )
+
+
+def with_durations(clip: Clip, durations: Sequence[float]) -> Clip:
+    """Returns the clip with these milliseconds for its frames, of which there must be as many."""
+
+    def frames() -> Iterator[Frame]:
+        count = 0
+        for count, frame in enumerate(clip.frames(), 1):
+            if count <= len(durations):
+                yield replace(frame, duration=durations[count - 1])
+        if count != len(durations):
+            raise KquantError(f"there are {len(durations):,} durations for {count:,} frames")
+
+    return clip.with_frames(frames, data=None, format=None, seek=None)
 
 
 def _joined(
@@ -81,10 +97,20 @@ def _part(source: Source, name: str, max_pixels: int) -> _Part:
     with opened(source) as file:
         ranges, size = image_ranges(file), file.seek(0, os.SEEK_END)
     if size and not ranges:
-        return _Part(name, partial(video_frames, source, max_pixels), video_length(source), size)
+        return _video_part(source, name, size, max_pixels)
     if len(ranges) > 1:
         return _Part(name, partial(_piped_frames, source, ranges, max_pixels), len(ranges), size)
     return _Part(name, images, read_header(source).frames, size, source)
+
+
+def _video_part(source: File, name: str, size: int, max_pixels: int) -> _Part:
+    count = video_length(source)
+
+    def seek(moment: float) -> Iterator[Timed]:
+        with reading(name):
+            yield from video_frames(source, count, max_pixels, moment)
+
+    return _Part(name, lambda: (each.frame for each in seek(0)), count, size, seek=seek)
 
 
 def _image_frames(source: Source, max_pixels: int) -> Iterator[Frame]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kquant.errors import KquantError
-from kquant.formats.clip import Frame
+from kquant.formats.clip import Timed
 from kquant.formats.decode import File
 
 
@@ -15,12 +15,11 @@ def video_length(path: File) -> int:
     return count_frames(path)
 
 
-def video_frames(path: File, max_pixels: int) -> Iterator[Frame]:
-    """Yields a video's frames in sRGB, upright, with square pixels and timed by their stamps."""
-    _require_pyav()
+def video_frames(path: File, count: int, max_pixels: int, moment: float) -> Iterator[Timed]:
+    """Yields a video's frames from a time on: in sRGB, upright, and with square pixels."""
     from kquant.formats.video.reader import read_frames
 
-    return read_frames(path, max_pixels)
+    return read_frames(path, count, max_pixels, moment)
 
 
 def _require_pyav() -> None:

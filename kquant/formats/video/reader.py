@@ -1,8 +1,10 @@
 """Decodes a video's frames, and gives each the size, the turn and the time that players give it."""
 
+import math
 import os
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import chain
 from operator import attrgetter
 
 import av
@@ -12,13 +14,14 @@ from av.video.reformatter import VideoReformatter
 
 from kquant.engine.images import Bytes
 from kquant.errors import KquantError
-from kquant.formats.clip import Frame
+from kquant.formats.clip import Frame, Timed
 from kquant.formats.color.encodings import UNSPECIFIED
 from kquant.formats.decode import File
 from kquant.formats.reader import check_frame_pixels
 from kquant.formats.video.colors import bit_depth, losses_of, to_rgba
-from kquant.formats.video.container import Video, broken, count_frames, opened
+from kquant.formats.video.container import Video, broken, opened
 from kquant.formats.video.flaws import DAMAGED
+from kquant.runtime.streams import with_following
 
 _USUAL_RATE = 25
 # FFmpeg's own decoders ignore alpha, and miss most damage.
@@ -26,6 +29,8 @@ _LIBVPX = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 _BT601 = 5  # as a matrix of ITU-T H.273
 _DECODING_TIMES_ONLY = ("avi", "asf")  # FFmpeg guesses their presentation times, and out of order
 _LONGEST_GAP = 10_000  # in ms. Where a format's clock may jump, ffplay takes a longer gap for that.
+_SEEKABLE = ("mov,mp4,m4a,3gp,3g2,mj2", "matroska,webm", "flv", "nut")
+_SEEK_LEADS = (0, 2000, 30_000, math.inf)  # in ms before the time wanted, for each try
 _SAME_SHAPE = 0.02  # encoders round each side of a size to whole blocks
 # This is 9 bytes for a frame in 4K, about what a container spends on listing it.
 _MOST_PIXELS_PER_BYTE = 1_000_000
@@ -34,12 +39,13 @@ _Matrix = tuple[int, int, int, int]
 _IDENTITY = (1, 0, 0, 1)
 
 
-def read_frames(path: File, max_pixels: int) -> Iterator[Frame]:
-    """Yields the frames. `max_pixels` limits each, and what a small file may unpack to."""
-    count, file_size = (
-        count_frames(path),
-        len(path) if isinstance(path, bytes) else os.path.getsize(path),
-    )
+def read_frames(path: File, count: int, max_pixels: int, moment: float) -> Iterator[Timed]:
+    """Yields the frames from the one that is shown at `moment`, in milliseconds, or else the last.
+
+    `count` is the number of frames in the file. `max_pixels` limits each, and what a small file may
+    unpack to.
+    """
+    file_size = len(path) if isinstance(path, bytes) else os.path.getsize(path)
 
     def check(width: int, height: int) -> None:
         check_frame_pixels(width, height, max_pixels)
@@ -53,17 +59,50 @@ def read_frames(path: File, max_pixels: int) -> Iterator[Frame]:
         aspect = float(video.stream.sample_aspect_ratio or 1)
         check(round(video.stream.width * max(aspect, 1)), video.stream.height)
         # Only the stream's own decoder is told the display matrix.
-        matrix = _display_matrix(next(_timed_frames(video, video.stream.codec_context))[0])
-    with opened(path) as video:
-        scaler, first_size = VideoReformatter(), None
-        for frame, duration in _timed_frames(video, _decoder(video.stream)):
-            check(round(frame.width * max(aspect, 1)), frame.height)
-            size = max(1, round(frame.width * aspect)), frame.height
-            first_size = first_size or size
-            # A call or a live stream changes its resolution, and a player keeps its window.
-            if abs(size[0] * first_size[1] / (size[1] * first_size[0]) - 1) < _SAME_SHAPE:
-                size = first_size
-            yield Frame(_upright(to_rgba(frame, *size, scaler), matrix), duration, losses_of(frame))
+        first = next(_timed_frames(video, video.stream.codec_context))[0]
+    matrix, first_size = _display_matrix(first), (max(1, round(first.width * aspect)), first.height)
+    scaler = VideoReformatter()
+    for (begins, frame, duration), *later in with_following(_near(path, first.pts, moment), 1):
+        check(round(frame.width * max(aspect, 1)), frame.height)
+        if later and begins + duration <= moment:
+            continue
+        size = max(1, round(frame.width * aspect)), frame.height
+        # A call or a live stream changes its resolution, and a player keeps its window.
+        if abs(size[0] * first_size[1] / (size[1] * first_size[0]) - 1) < _SAME_SHAPE:
+            size = first_size
+        pixels = _upright(to_rgba(frame, *size, scaler), matrix)
+        yield Timed(begins, Frame(pixels, duration, losses_of(frame)))
+
+
+def _near(
+    path: File, first_stamp: int | None, moment: float
+) -> Iterator[tuple[float, av.VideoFrame, float]]:
+    """Yields each frame with its time and duration, from a key frame before `moment`.
+
+    Where time stamps cannot be trusted, or the index leads past the moment, that is the first.
+    """
+    for lead in _SEEK_LEADS:
+        with opened(path) as video:
+            stream, format = video.stream, video.container.format
+            tick = 1000 * (stream.time_base or Fraction(0))
+            has_stamps = tick and first_stamp is not None and format.name in _SEEKABLE
+            target = min(moment, (video.container.duration or 0) / 1000) - lead
+            seeks = bool(has_stamps) and target > 0
+            frames, clock = _timed_frames(video, _decoder(stream), target if seeks else 0), 0.0
+            if seeks:
+                try:
+                    video.container.seek((first_stamp or 0) + int(target / tick), stream=stream)
+                    head = next(frames)
+                except (av.FFmpegError, KquantError):
+                    continue
+                stamp = head[0].pts
+                if stamp is None or (clock := float((stamp - (first_stamp or 0)) * tick)) > moment:
+                    continue
+                frames = chain([head], frames)
+            for frame, duration in frames:
+                yield clock, frame, duration
+                clock += duration
+            return
 
 
 def _decoder(stream: av.VideoStream) -> av.VideoCodecContext:
@@ -104,16 +143,19 @@ def _decoded(video: Video, decoder: av.VideoCodecContext) -> Iterator[av.VideoFr
 
 
 def _timed_frames(
-    video: Video, decoder: av.VideoCodecContext
+    video: Video, decoder: av.VideoCodecContext, elapsed: float = 0
 ) -> Iterator[tuple[av.VideoFrame, float]]:
-    """Yields at least one frame, each with the milliseconds until the next."""
+    """Yields at least one frame, each with the milliseconds until the next.
+
+    `elapsed` is about where the video stands, for the time in an error.
+    """
     stream, format = video.stream, video.container.format
     tick = 1000 * (stream.time_base or Fraction(0))
     uses_dts = format.name in _DECODING_TIMES_ONLY
     stamp = attrgetter("dts" if uses_dts else "pts")
     longest = _LONGEST_GAP if Flags.ts_discont in Flags(format.flags) else np.inf
     duration = 1000 / float(stream.guessed_rate or stream.average_rate or _USUAL_RATE)
-    frames, elapsed = _decoded(video, decoder), 0.0
+    frames = _decoded(video, decoder)
     try:
         if (frame := next(frames, None)) is None:
             raise KquantError("its video has no frame that can be decoded")

@@ -15,6 +15,7 @@ from kquant.formats.resample import resample
 from kquant.operations.pipeline.edits import edited
 from kquant.operations.pipeline.policies import policy_for
 from kquant.operations.pipeline.result import QuantizeResult
+from kquant.operations.pipeline.selection import after_selection, selected
 from kquant.options import Options
 from kquant.options.geometry import Resize
 
@@ -33,6 +34,7 @@ def in_best_size(
 
     Rung 0 is the full size. Results are scaled to one viewing size, and scored there.
     """
+    clip, options = selected(clip, options), after_selection(options)
     assert options.max_size
     budget, size = options.max_size.in_bytes(clip.file_size), (clip.width, clip.height)
     first_pixels = max(8 * budget / _FIRST_BITS_PER_PIXEL / clip.length, 1)
@@ -88,7 +90,8 @@ def below_source_size(
     """
     options, scaled = result.options, result.source
     is_chosen = options.k or options.palette or options.pin or options.quality or options.max_size
-    is_smaller = scaled.width < clip.width and scaled.height < clip.height
+    width, height = scaled.original_size or (0, 0)
+    is_smaller = scaled.width < width and scaled.height < height
     is_alike = clip.format == options.output_format.name and (
         clip.format == "gif" or not clip.is_still
     )

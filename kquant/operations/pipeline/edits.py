@@ -16,9 +16,11 @@ from kquant.formats.pixels import has_transparency
 from kquant.formats.registry import default_format
 from kquant.formats.timing import intended_duration
 from kquant.operations.pipeline.resizing import resized
+from kquant.operations.pipeline.selection import selected
 from kquant.options import Options
 from kquant.options.declaration import accepted_by
 from kquant.runtime.bands import chunks
+from kquant.runtime.streams import with_following
 from kquant.text import listed
 from kquant.types import Color
 
@@ -36,7 +38,7 @@ def edited(clip: Clip, options: Options) -> Clip:
     An edit that changes anything also drops what described the stored file, its `data` and
     `color_table`, so that the source cannot stand in for the output.
     """
-    for edit in (_looped, _paced, _converted, resized, _flattened):
+    for edit in (selected, _looped, _paced, _converted, resized, _flattened, _counted):
         clip = edit(clip, options)
     format = options.output_format
     format.check_fits(clip.width, clip.height, clip.length)
@@ -80,18 +82,34 @@ def _looped(clip: Clip, options: Options) -> Clip:
 
 def _paced(clip: Clip, options: Options) -> Clip:
     """Sets the frames' durations, unless the animation stays in its format at its own rate."""
-    if clip.is_still or (options.fps is None and clip.format == options.output_format.name):
+    is_retimed = options.fps or options.speed != 1 or options.hold
+    if clip.is_still or (not is_retimed and clip.format == options.output_format.name):
         return clip
     return clip.with_frames(partial(_paced_frames, clip, options), data=None)
 
 
 def _paced_frames(clip: Clip, options: Options) -> Iterator[Frame]:
     frames: Iterator[Frame] = (
-        replace(frame, duration=intended_duration(frame.duration or 0, clip.format))
+        replace(frame, duration=intended_duration(frame.duration or 0, clip.format) / options.speed)
         for frame in clip.frames()
     )
     frames = at_rate(frames, options.fps) if options.fps else frames
-    return at_browser_pace(frames, options.output_format.name)
+    for frame, *later in with_following(at_browser_pace(frames, options.output_format.name), 1):
+        yield (
+            frame if later else replace(frame, duration=(frame.duration or 0) + 1000 * options.hold)
+        )
+
+
+def _counted(clip: Clip, options: Options) -> Clip:
+    if (progress := options.progress) is None or clip.is_still:
+        return clip
+
+    def frames() -> Iterator[Frame]:
+        for number, frame in enumerate(clip.frames(), 1):
+            progress(number, max(number, clip.length))
+            yield frame
+
+    return replace(clip, frames=frames)
 
 
 def _converted(clip: Clip, options: Options) -> Clip:

@@ -15,7 +15,7 @@ from kquant.formats.color.notation import hex_codes
 from kquant.formats.registry import OutputFormat, find_format
 from kquant.formats.signatures import has_image_extension
 from kquant.formats.timing import shown_duration
-from kquant.operations.pipeline.drawable import Drawable
+from kquant.operations.drawable import Drawable
 from kquant.operations.pipeline.encoding import Encoding
 from kquant.operations.pipeline.entries import layout_of
 from kquant.options import Options
