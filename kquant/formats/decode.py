@@ -38,15 +38,18 @@ def load(
     keep_profile: bool = False,
     max_pixels: int = MAX_PIXELS,
     keep_hidden: bool = False,
+    is_video_frame: bool = False,
 ) -> Clip:
     """Opens one image or animation, whose frames come out upright, in 8 bits and in sRGB.
 
     `keep_profile` leaves the colours in the source's RGB profile, and `keep_hidden` keeps those
-    under alpha 0. `max_pixels` counts all frames. An animation's file is held in memory and decoded
-    anew on each pass. Every fault of the source, also in a later frame, is a `SourceError`.
+    under alpha 0. With `is_video_frame`, a still image that is tagged with a video's curve gets the
+    video's colours. `max_pixels` counts all frames. An animation's file is held in memory and
+    decoded anew on each pass. Every fault of the source, also in a later frame, is a `SourceError`.
     """
 
     def in_memory(reader: Reader) -> Clip:
+        reader.is_video_frame = is_video_frame
         frames = list(read_frames(reader, keep_profile, keep_hidden))
         return read_clip(reader, partial(iter, frames), keep_profile)
 

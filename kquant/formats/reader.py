@@ -42,6 +42,7 @@ class Reader(ABC):
     plays = 0
     has_default_image = False  # an APNG's extra image for viewers that do not animate
     is_standard = True  # False if the file is too flawed to be passed on as an output
+    is_video_frame = False  # set by whoever knows: a video's curve is then shown as players show it
     # These are known once a frame is decoded.
     white = 65535  # the largest value of a uint16 sample
     dropped_bits = False  # the decoder cut deeper samples to 8 bits itself

@@ -5,7 +5,7 @@ import random
 
 import numpy as np
 import pytest
-from PIL import Image, ImageSequence
+from PIL import Image, ImageSequence, PngImagePlugin
 
 import kquant
 from kquant.formats.clip import Frame
@@ -183,3 +183,11 @@ def test_the_hint_about_transparency_names_the_commands_own_options():
 def test_quantize_refuses_a_pipe_of_tiffs():
     with pytest.raises(kquant.KquantError, match="several TIFF images"):
         kquant.quantize(2 * saved(grey(0), "tiff"))
+
+
+@pytest.mark.parametrize(("name", "body"), [(b"gAMA", (50994).to_bytes(4)), (b"cICP", b"\1\1\0\1")])
+def test_frames_that_ffmpeg_tagged_as_video_keep_the_colours_of_the_video(name, body):
+    (chunks := PngImagePlugin.PngInfo()).add(name, body)
+    frames = [saved(grey(level), "PNG", pnginfo=chunks) for level in (60, 120)]
+    assert shown(kquant.animate(frames).data)[0][:, 0, 0, 0].tolist() == [60, 120]
+    assert kquant.quantize(frames[0]).palette[0, 0] != 60  # as a browser shows the one image

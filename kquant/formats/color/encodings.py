@@ -61,6 +61,7 @@ CODED_PRIMARIES = {
 UNSPECIFIED, _CODED_SRGB_PRIMARIES, _CODED_SRGB_CURVE = 2, 1, 13
 # Chromium shows these with a gamma of 2.4 in PNG, and as sRGB in AVIF.
 _VIDEO_CURVES = (1, 6, 11, 14, 15)
+_VIDEO_GAMMA = 1.961  # what FFmpeg writes in gAMA for them
 _CODED_CURVES = {
     **dict.fromkeys(_VIDEO_CURVES, Curve(2.4)),
     4: Curve(2.2),
@@ -100,11 +101,13 @@ class ColorEncoding(NamedTuple):
             rgba[band, :, :3] = self.to_srgb(rgba[band, :, :3], 255)
 
 
-def from_gamma(file_gamma: float | None, primaries: Primaries | None) -> ColorEncoding | None:
+def from_gamma(
+    file_gamma: float | None, primaries: Primaries | None, is_video_frame: bool = False
+) -> ColorEncoding | None:
     """Returns the space of PNG's gAMA and cHRM chunks, or None if it is sRGB or invalid."""
     if not file_gamma or not 0.01 < file_gamma < 100:
         return None  # browsers ignore cHRM without it
-    gamma = 1 / file_gamma
+    gamma = 2.2 if is_video_frame and abs(1 / file_gamma - _VIDEO_GAMMA) < 0.005 else 1 / file_gamma
     if primaries and _are_distinct_from_srgb(primaries):
         return ColorEncoding(f"gamma {gamma:.3g}, own primaries", Curve(gamma), primaries)
     # Programs write a gamma of 2.2 to mean sRGB.

@@ -114,7 +114,7 @@ def _video_part(source: File, name: str, size: int, max_pixels: int) -> _Part:
 
 
 def _image_frames(source: Source, max_pixels: int) -> Iterator[Frame]:
-    clip = load(source, max_pixels=max_pixels)
+    clip = load(source, max_pixels=max_pixels, is_video_frame=True)
     for frame in clip.frames():
         stored = frame.duration
         duration = None if stored is None else intended_duration(stored, clip.format)

@@ -100,13 +100,16 @@ class PngReader(Reader):
     def color_encoding(self, has_profile: bool) -> ColorEncoding | None:
         if len(code_points := self._bodies.get(b"cICP", b"")) == 4:
             primaries, curve, matrix, is_full_range = code_points
-            coded = encodings.from_code_points(primaries, curve)
+            read = encodings.from_nclx if self.is_video_frame else encodings.from_code_points
+            coded = read(primaries, curve)
             if coded and is_full_range and not matrix:  # browsers ignore any other
                 return coded
         if has_profile or b"sRGB" in self._bodies:
             return None
         gamma, primaries_given = self._fractions(b"gAMA", 1), self._fractions(b"cHRM", 8)
-        return encodings.from_gamma(gamma[0] if gamma else None, primaries_given)
+        return encodings.from_gamma(
+            gamma[0] if gamma else None, primaries_given, self.is_video_frame
+        )
 
     def color_table(self) -> Bytes | None:
         if self.mode != "P":
