@@ -39,6 +39,7 @@ BENCHMARKS = {
     "resize": devices.resize_against_imagemagick,
     "color-depth": devices.color_depth_against_rounding,
     "animation": animation.against_peers,
+    "animation-size": animation.within_budgets,
 }
 
 
@@ -67,7 +68,7 @@ def main() -> None:
     parser.add_argument("--also", action="append", default=[], help="site: more options to try")
     settings = parser.parse_args()
     settings.images, settings.check = images_in(settings.paths), images_in(settings.check)
-    if not (settings.paths if settings.name == "animation" else settings.images):
+    if not (settings.paths if settings.name.startswith("animation") else settings.images):
         parser.error("give at least one PNG or JPEG image, or for animation a clip")
     with tempfile.TemporaryDirectory() as scratch:
         settings.scratch = Path(scratch)

@@ -1,9 +1,11 @@
 """`kquant animate` against gifski, gifsicle and ffmpeg, on real clips and on some made of them."""
 
+import json
 import shutil
-import statistics
+import time
 from argparse import Namespace
 from collections.abc import Iterator
+from itertools import cycle, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,16 +16,16 @@ from benchmarks.programs import cost, each, heading, row, run
 from benchmarks.scoring import score
 
 _FRAMES, _RATE = 50, 20
-_SCORED_EVERY = 3
-_FITTED = "scale='min(480,iw)':-2"
-# Each is made of every video, by an ffmpeg filter.
+_SCORED_EVERY, _RUNS = 3, 2
+_WIDTH, _SCREEN_WIDTH = 480, 800  # the second for a file with "screen" in its name
+# Each video is taken as it is, and through one of these ffmpeg filters in turn.
 _VARIANTS = {
-    "": _FITTED,
-    "cuts": f"select='lt(mod(n,40),10)',{_FITTED}",
-    "fade": f"{_FITTED},fade=in:0:15,fade=out:35:15",
-    "noise": f"{_FITTED},noise=c0s=7:c0f=t:c1s=3:c1f=t:c2s=3:c2f=t",
+    "with noise": "noise=c0s=7:c0f=t:c1s=3:c1f=t:c2s=3:c2f=t",
+    "with cuts": "select='lt(mod(n,40),10)'",
+    "with fades": "fade=in:0:15,fade=out:35:15",
     "small": "scale=176:-2,noise=c0s=4:c0f=t",
 }
+_BUDGETS, _BUDGET_SECONDS = (300_000, 2_000_000), 8
 _STILL_LEVELS = 2  # the most that any channel of a still pixel moves
 
 
@@ -39,31 +41,55 @@ class Measures(NamedTuple):
 
 def against_peers(settings: Namespace) -> None:
     """A cell holds the size, the mean SSIMULACRA2 and the flicker."""
-    clips = [
-        clip
-        for path in settings.paths
-        for clip in (sorted(path.iterdir()) if path.is_dir() else [path])
-    ]
+    clips = _clips_in(settings.paths)
     _videos([clip for clip in clips if clip.suffix != ".gif"], settings.scratch)
     print()
     _drawings([clip for clip in clips if clip.suffix == ".gif"], settings.scratch)
 
 
+def within_budgets(settings: Namespace) -> None:
+    """`--max-size` with `--resize auto`, against a plain run at the size and rate that it chose."""
+    heading("clip", "budget", "chosen", "score", "used", "time")
+    for clip, budget in product(_clips_in(settings.paths), _BUDGETS):
+        out, end = settings.scratch / "out.gif", min(_duration(clip), _BUDGET_SECONDS)
+        plain = "kquant", "animate", clip, "--end", f"{end - 0.05:.2f}", "-f", "-o", out
+        started = time.perf_counter()
+        report = json.loads(run(*plain, "--max-size", budget, "--resize", "auto", "--json"))
+        seconds, size = time.perf_counter() - started, out.stat().st_size
+        rate = ("--fps", report["chosen_fps"]) if "chosen_fps" in report else ()
+        ratio = seconds / cost([*plain, "--resize", f"{report['width']}x", *rate]).seconds
+        chosen = f"{report['width']} wide, {report['frames'] / report['duration']:.0f} a second"
+        figures = report["quality_estimate"], f"{size / budget:.0%}", f"{ratio:.1f}"
+        row(clip.stem, f"{budget // 1000:,} KB", chosen, *figures)
+
+
+def _clips_in(paths: list[Path]) -> list[Path]:
+    return [
+        clip for path in paths for clip in (sorted(path.iterdir()) if path.is_dir() else [path])
+    ]
+
+
+def _duration(video: Path) -> float:
+    return float(run("ffprobe", "-show_entries", "format=duration", "-of", "csv=p=0", video))
+
+
 def _videos(videos: list[Path], scratch: Path) -> None:
-    heading("clip", "kquant", "gifski -Q 90", "bytes", "score", "time", "ffmpeg", "then gifsicle")
+    heading("clip", "kquant", "gifski -Q 90", "bytes", "score", "time", "ffmpeg and gifsicle")
     ratios, out, second = [], scratch / "out.gif", scratch / "second.gif"
     for name, files in video_clips(videos, scratch / "frames"):
         ours = measure(files, out, "kquant", "animate", *files, "-f", "-o", out)
-        gifski = measure(files, out, "gifski", "-Q", 90, "-r", _RATE, "-o", out, *files)
+        # Without a width, gifski scales large frames down.
+        flags = "-Q", 90, "-r", _RATE, "-W", _SCREEN_WIDTH
+        gifski = measure(files, out, "gifski", *flags, "-o", out, *files)
         source = "-framerate", _RATE, "-i", files[0].with_name("%04d.png")
-        palette = "-lavfi", "split[a][b];[a]palettegen[p];[b][p]paletteuse"
-        ffmpeg = measure(files, out, "ffmpeg", "-y", *source, *palette, out)
+        run("ffmpeg", "-y", *source, "-lavfi", "split[a][b];[a]palettegen[p];[b][p]paletteuse", out)
         gifsicle = measure(files, second, "gifsicle", "-O3", "--lossy=30", out, "-o", second)
-        ratios.append(ours.size / gifski.size)
-        gain, time = f"{ours.score - gifski.score:+.1f}", f"{ours.seconds / gifski.seconds:.2f}"
-        row(name, ours, gifski, f"{ratios[-1]:.2f}", gain, time, ffmpeg, gifsicle)
+        ratios.append((ours.size / gifski.size, ours.seconds / gifski.seconds))
+        size, seconds = (f"{ratio:.2f}" for ratio in ratios[-1])
+        row(name, ours, gifski, size, f"{ours.score - gifski.score:+.1f}", seconds, gifsicle)
     if ratios:
-        row("geometric mean", "", "", f"{statistics.geometric_mean(ratios):.2f}", "", "", "", "")
+        size, seconds = (f"{mean:.2f}" for mean in np.exp(np.log(ratios).mean(axis=0)))
+        row("geometric mean", "", "", size, "", seconds, "")
 
 
 def _drawings(gifs: list[Path], scratch: Path) -> None:
@@ -79,19 +105,19 @@ def _drawings(gifs: list[Path], scratch: Path) -> None:
 
 def video_clips(videos: list[Path], folder: Path) -> Iterator[tuple[str, list[Path]]]:
     """From two fifths of the way into each video, as PNG files, which every program reads."""
-    for video in videos:
-        entries = "-show_entries", "format=duration", "-of", "csv=p=0"
-        start = 0.4 * float(run("ffprobe", *entries, video))
-        for variant, filters in _VARIANTS.items():
+    for video, (name, variant) in zip(videos, cycle(_VARIANTS.items())):
+        fitted = f"scale='min({_SCREEN_WIDTH if 'screen' in video.stem else _WIDTH},iw)':-2"
+        start = 0.4 * max(_duration(video) - _FRAMES / _RATE, 0)
+        for suffix, filters in (("", fitted), (f", {name}", f"{fitted},{variant}")):
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
             output = "-fps_mode", "passthrough", "-frames:v", _FRAMES, folder / "%04d.png"
             run("ffmpeg", "-ss", start, "-i", video, "-vf", filters, *output)
-            yield f"{video.stem} {variant}".strip(), sorted(folder.iterdir())
+            yield video.stem + suffix, sorted(folder.iterdir())
 
 
 def measure(sources: list[Path], output: Path, *command: object) -> Measures:
-    seconds = cost(command).seconds
+    seconds = min(cost(command).seconds for _ in range(_RUNS))
     source = [frame for path in sources for frame in _frames(path)]
     shown = _shown_at(source, _frames(output))
     pairs = list(zip((image for image, _ in source), shown, strict=True))
@@ -127,6 +153,6 @@ def _shown_at(
     """For each source frame, what the output shows. Some programs merge frames."""
     if len(source) == len(output):
         return [image for image, _ in output]
-    lengths, others = (np.array([time for _, time in frames]) for frames in (source, output))
+    lengths, others = (np.array([each for _, each in frames]) for frames in (source, output))
     numbers = np.searchsorted(others.cumsum(), lengths.cumsum() - lengths / 2)
     return [output[min(number, len(output) - 1)][0] for number in numbers]

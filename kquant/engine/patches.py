@@ -7,8 +7,8 @@ import numpy as np
 from kquant.engine.images import Bytes, IndexedImage, Mask, Raster, Shorts, Words
 
 SKIP = 256  # in a patch, the symbol that leaves a pixel as the frames before left it
-# The LZW codes after which a dictionary is restarted. So many fit in it at any code size.
-CODES_PER_DICTIONARY = 4096 - (256 + 2) + 1
+# A patch's LZW code is a symbol, the order to start a new dictionary, or one of its strings.
+RESTART, FIRST_STRING, MOST_CODES = 257, 258, 4096
 
 
 class Box(NamedTuple):
@@ -41,7 +41,7 @@ class Patch(NamedTuple):
     symbols: Shorts  # for each pixel of the box, an index or SKIP
     # The same picture with indices in place of skips, for the writer to try as well.
     redrawn: Shorts | Bytes | None
-    has_codes: bool = False  # the symbols were chosen for dictionaries of CODES_PER_DICTIONARY
+    codes: Shorts | None = None  # the symbols in LZW, if the dither has chosen the codes too
 
 
 class OutputFrame(NamedTuple):

@@ -1,7 +1,7 @@
 """`animate`: joins its sources into one clip, which then goes the way of `quantize`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 from kquant.engine.images import Bytes
 from kquant.errors import OptionError
@@ -39,4 +39,4 @@ def open_frames(sources: Sequence[Source], names: Sequence[str | None], options:
 def animate(clip: Clip, options: Options) -> AnimationResult:
     """Makes a GIF of the clip, unless the options name another format."""
     made = quantize(clip, replace(options, format=options.format or FORMATS["gif"]))
-    return AnimationResult(made.encoding, made.options, made.redo, made.knee, made.quality_estimate)
+    return AnimationResult(**{each.name: getattr(made, each.name) for each in fields(made)})

@@ -3,6 +3,7 @@
 from functools import partial
 
 from kquant.formats.clip import Clip
+from kquant.operations.budget.search import within_budget
 from kquant.operations.pipeline.auto_size import below_source_size, in_best_size
 from kquant.operations.pipeline.edits import edited, with_format
 from kquant.operations.pipeline.encoding import Encoding
@@ -14,6 +15,7 @@ from kquant.operations.pipeline.policies import (
 )
 from kquant.operations.pipeline.result import QuantizeResult
 from kquant.operations.pipeline.search import meet_target, with_needed_colors
+from kquant.operations.pipeline.selection import after_selection, selected
 from kquant.options import Options
 
 
@@ -21,7 +23,11 @@ def quantize(clip: Clip, options: Options) -> QuantizeResult:
     """Edits the clip, finds its palette, dithers and encodes it, and repeats that for a target."""
     options, redo = with_format(options, clip), partial(quantize, clip)
     if options.resize == "auto":
-        best = in_best_size(clip, options, quantize)
+        part, rest = selected(clip, options), after_selection(options)
+        if not part.is_still:
+            encoding, points, rate = within_budget(part, rest)
+            return QuantizeResult(encoding, options, redo, quality_estimate=points, chosen_fps=rate)
+        best = in_best_size(part, rest, quantize)
         return QuantizeResult(best.encoding, options, redo, quality_estimate=best.quality_estimate)
     policy = policy_for(edited(clip, options), options)
     if (options.quality or options.max_size) and isinstance(

@@ -8,14 +8,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 from support import photo_like, read, soft_disc
 
 from kquant.engine._kernels import kernels
+from kquant.engine.animation.entry_guesser import EntryGuesser
 from kquant.engine.animation.lossy_lzw import LzwRules
+from kquant.engine.animation.motion import levels_apart
 from kquant.engine.cluster.nearest import nearest, sums_by_label
 from kquant.engine.color.exact import assign_exact, first_colors
 from kquant.engine.color.spaces import OKLAB, RGB, mixing_space
 from kquant.engine.dither import direct_binary_search, error_diffusion, ordered
 from kquant.engine.dither.candidates import CandidateTable, all_candidates, nearest_candidates
-from kquant.engine.dither.frame import EDGE, FIXED, DitherFrame
-from kquant.engine.dither.hvs_filter import NARROW, WIDE, blur_taps, whole_filter
+from kquant.engine.dither.frame import EDGE, FIXED, FREE, DitherFrame
+from kquant.engine.dither.hvs_filter import NARROW, WIDE, blur_taps
 from kquant.engine.dither.nearest_entry import nearest_entries
 from kquant.engine.images import IndexedImage, pack
 from kquant.engine.metrics import distortion
@@ -23,6 +25,7 @@ from kquant.engine.metrics.activity import importance_by_level, measure_activity
 from kquant.engine.palette.fitting import Palette
 from kquant.engine.palette.histogram import sample_histogram
 from kquant.engine.params import params_for
+from kquant.engine.patches import FIRST_STRING, RESTART, SKIP
 from kquant.options import Options
 
 
@@ -272,103 +275,119 @@ def test_a_sweep(k, lag, has_alpha, random):
     assert np.allclose(sums, expected, rtol=1e-3, atol=1e-4)
 
 
+def lzw_strings(codes):
+    """Decodes a patch's codes. Yields each string, with those that were known before it."""
+    for code in codes.tolist():
+        if code == RESTART:
+            known, last = [], ()
+            continue
+        choices = [*known, last + last[:1]] if last else []
+        string = (code,) if code <= SKIP else choices[code - FIRST_STRING]
+        yield string, choices
+        known, last = [*known, last + string[:1]] if last else [], string
+
+
 @pytest.mark.parametrize(("k", "skips"), [(5, False), (5, True), (40, True)])
 @pytest.mark.parametrize("has_alpha", [False, True])
 @pytest.mark.parametrize("leeway", [10, 255])
-def test_a_plain_lzw_writer_finds_the_strings_chosen_and_each_was_the_best(
-    k, skips, has_alpha, leeway, random
-):
+def test_lzw_codes_decode_to_the_indices_and_each_was_the_best(k, skips, has_alpha, leeway, random):
     frame, palette = make_frame(random, k, has_alpha)
     frame.locks[8, 2:12] = EDGE
-    table, hvs = make_table(random, palette, lag=1), params_for(Options(), k).hvs
-    matrix, indices = eye_matrix(hvs), frame.locked_indices.copy()
-    result = indices.copy()
+    table, indices = make_table(random, palette, lag=1), frame.locked_indices
     beneath = np.roll(indices, 2, axis=1) if skips else np.full(indices.shape, -1)
     emphasis, flicker_prices = random.uniform(0.5, 1.5, (2, *indices.shape)).astype(np.float32)
+    shares = random.uniform(0.1, 0.4, (6, 4)).astype(np.float32)
+    right, down_left, down, limit, square, speck = shares
     rules = LzwRules(
-        *(whole_filter(hvs), blur_taps(hvs)[0], palette, indices.copy(), emphasis, flicker_prices),
-        *(palette[beneath], k if skips else None, 0.02, leeway, 30, 2, np.inf, 0.1),
+        *(shares, palette, indices, emphasis, flicker_prices, palette[beneath]),
+        *(k if skips else None, 0.02, leeway),
+        period=30,
+        most_saved=2,
+        patience=np.inf,
+        learning=0.1,
     )
-    result[result == beneath] = k
-    total = kernels.lossy_lzw(frame, table, rules, result)
-    text = np.where(result == k, 256, result.astype(int)).ravel().tolist()
-    result = np.where(result == k, beneath, result)
-    assert (result != indices).any()
+    result = np.where(indices == beneath, k, indices).astype(np.uint8)
+    codes = np.zeros(2 * result.size, np.uint16)
+    codes = codes[: kernels.lossy_lzw(frame, table, rules, result, codes)]
+    assert (np.where(result == k, beneath, result) != indices).any()
+    assert list(np.flatnonzero(codes == RESTART)[:2]) == [0, 31]
 
-    def added_cost(string, start):
-        errors = table.weights[frame.locks, frame.activity] * (
-            table.points[indices] - OKLAB.encode(frame.pixels)
-        )
-        errors *= emphasis[..., None]
-        errors, changes, cost = np.pad(errors, ((WIDE, WIDE), (WIDE, WIDE), (0, 0))), [], 0
-        for at, symbol in enumerate(string, start):
+    def cost_and_errors(string, passed):
+        cost, errors = 0, [passed[-1]]
+        for at, symbol in enumerate(string, len(passed) - 19):
             y, x = divmod(at, 19)
-            entry = beneath[y, x] if symbol == 256 else symbol
-            is_held = frame.locks[y, x] == FIXED and entry != indices[y, x]
-            off = np.abs(palette[[entry, indices[y, x]]] - frame.pixels[y, x].astype(int)).max(1)
-            if is_held or off[0] > off[1] + leeway:
-                return np.inf
-            entries = [entry, indices[y, x], beneath[y, x]]
-            after, before, canvas = emphasis[y, x] * errors_of(frame, table, y, x, entries)
-            jumps = np.square([after - canvas, before - canvas])[:, :3].sum(axis=1)
-            cost += flicker_prices[y, x] * (jumps[0] - jumps[1])
-            seen = (matrix * errors[y : y + 2 * WIDE + 1, x : x + 2 * WIDE + 1]).sum(axis=(0, 1))
-            seen += sum(map(np.multiply, matrix[WIDE, WIDE + 1 :], changes))
-            seen = before if frame.locks[y, x] == EDGE else seen
-            changes.insert(0, after - before)
-            cost += changes[0] @ (2 * seen + changes[0])
-            cost += (after**2 @ table.speckle) ** 2 - (before**2 @ table.speckle) ** 2
-        return cost
+            entries = [beneath[y, x] if symbol == SKIP else symbol, indices[y, x], beneath[y, x]]
+            off = np.abs(palette[entries] - frame.pixels[y, x].astype(int)).max(axis=1)
+            lock = frame.locks[y, x]
+            is_moved = lock == FIXED and entries[0] != entries[1]
+            if is_moved or off[0] > max(leeway, off[1] + leeway // 2):
+                return np.inf, None
+            error, _, canvas = errors_of(frame, table, y, x, entries)
+            above = down * passed[at] + down_left * passed[at + 1] if at + 1 < len(passed) else 0
+            whole = error + (lock == FREE) * (above + right * errors[-1])
+            flicker = flicker_prices[y, x] * ((error - canvas) ** 2 - canvas**2)
+            parts = whole**2 + square * error**2 + speck * error**4 + flicker
+            cost += emphasis[y, x] * parts.sum()
+            errors.append(np.clip(whole, -limit, limit) * (lock == FREE))
+        return cost, errors[1:]
 
-    start, written, usual, last, known, expected = 0, 0, 4, (), set(), 0
-    while start < len(text):
-        y, x = divmod(start, 19)
-        own = 256 if indices[y, x] == beneath[y, x] else int(indices[y, x])
-        firsts = set(table.candidates[indices[y, x]].tolist())
-        firsts = {
-            first for first in firsts | ({256} if skips else set()) if (*last, first) not in known
-        } | {own}
-        if written % rules.period == 0:
-            last, known = (), set()
-        strings = known | {(first,) for first in firsts} | {(*last, *last[:1])} - {()}
-        strings = [
-            string for string in strings if string[0] in firsts and len(string) <= len(text) - start
-        ]
-        known.add((*last, text[start]))
-        last = max(
-            (string for string in strings if list(string) == text[start : start + len(string)]),
-            key=len,
-        )
+    owns = np.where(indices == beneath, SKIP, indices.astype(int)).ravel().tolist()
+    text, usual, passed = [], 4, [np.zeros(4)] * 19
+    for chosen, known in lzw_strings(codes):
+        start = len(text)
+        is_open = frame.locks.ravel()[start:] != FIXED
+        saved = 0.02 * np.minimum(np.where(is_open, 1, rules.fixed_worth).cumsum() / usual, 2)
+        firsts = {*table.candidates[indices.flat[start], : rules.firsts].tolist(), owns[start]}
+        firsts |= {SKIP} if skips else set()
         costs = {
-            string: added_cost(string, start) - 0.02 * min(len(string) / usual, 2)
-            for string in strings
+            string: cost_and_errors(string, passed)[0]
+            - cost_and_errors(owns[start : start + len(string)], passed)[0]
+            - saved[len(string) - 1]
+            for string in [*known, *zip(firsts)]
+            if string[0] in firsts and len(string) <= len(saved)
         }
-        assert costs[last] <= min(costs.values()) + 1e-5
-
-        expected += added_cost(last, start) + 0.02
-        taken = slice(start, start + len(last))
-        indices.ravel()[taken] = result.ravel()[taken]
-        if free := (frame.locks.ravel()[taken] != FIXED).sum():
+        assert costs[chosen] <= min(costs.values()) + 1e-5
+        text, passed = [*text, *chosen], passed + cost_and_errors(chosen, passed)[1]
+        if free := is_open[: len(chosen)].sum():
             usual += 0.1 * (free - usual)
-        start, written = taken.stop, written + 1
-    assert written > rules.period
-    assert total == pytest.approx(expected, rel=1e-3)
+    assert text == np.where(result == k, SKIP, result.astype(int)).ravel().tolist()
 
 
 @pytest.mark.parametrize("changed", [1, 0.02, 0.003])
 def test_change_between_frames(random, changed):
     first, second = colors(random, 40, 70), colors(random, 40, 70)
     second = np.where(random.random((40, 70, 1)) < changed, second, first)
-    second[0, 15] = second[-1, -1] = 0
+    first[:6, :6], second[:6, :6], second[-1, -1] = 255, 0, 0
     amounts = np.full((40, 70), np.nan, np.float32)
-    kernels.change(first, second, 0.25, amounts)
-    red, green, blue, alpha = (first - second.astype(float)).transpose(2, 0, 1)
-    luma = 0.3 * red + 0.6 * green + 0.1 * blue
-    steps = np.array([luma, 0.5 * (red - green), 0.3 * (blue - luma)])
+    kernels.change(pack(first), pack(second), 0.25, amounts)
+    differences = first - second.astype(int)
+    red, green, blue, _ = differences.transpose(2, 0, 1)
+    luma = (5 * red + 9 * green + 2 * blue) // 4
+    steps = np.array([luma, 2 * (red - green), blue - luma // 4]) / 4
     padded = np.pad(steps, ((0, 0), (2, 2), (2, 2)), "edge")
-    means = np.lib.stride_tricks.sliding_window_view(padded, (5, 5), (1, 2)).mean(axis=(3, 4))
-    expected = (means**2).sum(axis=0) + 0.25 * ((steps**2).sum(axis=0) + alpha**2)
-    assert np.allclose(amounts, expected, rtol=1e-4)
+    means = sliding_window_view(padded, (5, 5), (1, 2)).mean(axis=(3, 4))
+    assert np.allclose(amounts, (means**2 + 0.25 * steps**2).sum(axis=0), rtol=1e-4)
+    assert (levels_apart(first, second) == np.abs(differences).max(axis=2)).all()
+
+
+def test_blend(random):
+    frames, weights = colors(random, 3, 9, 31), random.random((3, 9, 31), np.float32)
+    frames[..., 3], weights[0] = random.choice([0, 255], (3, 9, 31)), 1
+    blended = frames[0].copy()
+    kernels.blend(pack(frames[1:]), weights[1:], pack(blended))
+    weights *= frames[..., 3] == frames[0, ..., 3]
+    expected = (frames * weights[..., None]).sum(axis=0) / weights.sum(axis=0)[..., None]
+    assert np.abs(blended - expected).max() <= 0.501
+
+
+@pytest.mark.parametrize("has_alpha", [False, True])
+def test_guesses_are_the_nearest_entries_if_the_palette_is_fine(has_alpha, random):
+    guesser = EntryGuesser()
+    for _ in range(2):
+        frame, palette = make_frame(random, 40, has_alpha)
+        blank = replace(frame, locked_indices=np.zeros_like(frame.locks))
+        guesses = guesser.entries(blank, Palette(palette, palette))
+        assert (guesses == frame.locked_indices * (frame.locks == FREE)).all()
 
 
 def test_ordered_dither(random):

@@ -233,14 +233,3 @@ def test_a_playlist_is_not_followed(video):
     playlist.write_text("ffconcat version 1.0\nfile clip.mp4\n")
     with pytest.raises(kquant.KquantError, match="nor a readable video"):
         kquant.animate(playlist)
-
-
-def test_resize_auto_goes_on_shrinking_a_colourful_gif_until_it_fits():
-    noise = np.random.default_rng(0).integers(0, 256, (4, 96, 96, 3), dtype=np.uint8)
-    first, *others = map(Image.fromarray, noise)
-    first.save(file := io.BytesIO(), "GIF", save_all=True, append_images=others, duration=80)
-    result = kquant.quantize(file.getvalue(), max_size=6000, resize="auto")
-    shown = Image.open(io.BytesIO(result.data))
-    assert len(result.data) <= 6000
-    assert shown.n_frames == 4
-    assert shown.width < 96

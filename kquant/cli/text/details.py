@@ -63,6 +63,9 @@ def _notes(report: Report, plan: Plan) -> Block:
     notes, options = [], plan.options
     if size := report.get("resized_from"):
         notes.append(f"Resized from {_dimensions(size)}; the figures refer to the resized image")
+    if options.resize == "auto":
+        rate = f" at {report['chosen_fps']:.3g} frames a second" if "chosen_fps" in report else ""
+        notes.append(f"--resize auto chose {report['width']}x{report['height']}{rate}")
     if bits := report.get("packed_bits"):
         stride = -(-report["width"] * bits // 8)
         notes.append(f"Packed at {counted(bits, 'bit')} a pixel, {counted(stride, 'byte')} a row")

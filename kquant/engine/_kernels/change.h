@@ -1,69 +1,99 @@
-/* How visibly two frames differ around each pixel, in squared levels. Noise averages away. */
+/* Loops that compare the frames of an animation, pixel by pixel. */
 #include "common.h"
 
 #define CHANGE_RADIUS 2
-#define CHANGE_BLOCK 16 /* pixels; one without a step in or near it is skipped */
 #define CHANGE_SPAN (2 * CHANGE_RADIUS + 1)
+#define CHANGE_AXES 3
+#define CHANGE_UNIT 4 /* steps to a level; a sum over the window still fits 16 bits */
 
-/* Luma, two colour differences, and the square of all. */
-INLINE point step_between(const uint8_t *first, const uint8_t *second) {
-    const float red = first[0] - second[0], green = first[1] - second[1];
-    const float blue = first[2] - second[2], alpha = first[3] - second[3];
-    const float luma = 0.3f * red + 0.6f * green + 0.1f * blue;
-    const float warm = 0.5f * (red - green), cold = 0.3f * (blue - luma);
-    return (point){luma, warm, cold, luma * luma + warm * warm + cold * cold + alpha * alpha};
+/* Luma and two colour differences, as planes that are `pitch` apart. */
+INLINE void steps_between(const uint32_t *first, const uint32_t *second, ptrdiff_t width,
+                          ptrdiff_t pitch, OUT int16_t *restrict steps) {
+    INDEPENDENT for (ptrdiff_t x = 0; x < width; x++) {
+        const int16_t red = (first[x] & 255) - (second[x] & 255);
+        const int16_t green = (first[x] >> 8 & 255) - (second[x] >> 8 & 255);
+        const int16_t blue = (first[x] >> 16 & 255) - (second[x] >> 16 & 255);
+        const int16_t luma = (int16_t)(5 * red + 9 * green + 2 * blue) >> 2;
+        steps[x] = luma, steps[pitch + x] = 2 * (red - green),
+        steps[2 * pitch + x] = blue - (luma >> 2);
+    }
 }
 
 static size_t change_scratch(ptrdiff_t width) {
-    return (CHANGE_SPAN + 1) * (width + CHANGE_SPAN) * sizeof(point) +
-           (width / CHANGE_BLOCK + 3) * sizeof(int32_t);
+    return (CHANGE_SPAN + 1) * CHANGE_AXES * (width + CHANGE_SPAN) * sizeof(int16_t);
 }
 
-/* The square of the mean step nearby, plus `grain` times the pixel's own squared step. */
-DISPATCHED void measure_change(const uint8_t *first, const uint8_t *second, ptrdiff_t height,
-                               ptrdiff_t width, float grain, SCRATCH point *scratch,
-                               OUT float *change) {
-    const ptrdiff_t pitch = width + CHANGE_SPAN;
-    point *columns = scratch + CHANGE_SPAN * pitch + CHANGE_RADIUS;
-    /* For each block, the first row of the result that its latest step does not reach. */
-    int32_t *calm_from = (int32_t *)(scratch + (CHANGE_SPAN + 1) * pitch) + 1;
-    for (ptrdiff_t ahead = 0; ahead < height + CHANGE_RADIUS; ahead++) {
-        point *steps = scratch + ahead % CHANGE_SPAN * pitch;
+/* How visibly two frames differ around each pixel, in squared levels: the square of the mean step
+   nearby, in which noise averages away, plus `grain` times the pixel's own squared step. */
+DISPATCHED void measure_change(const uint32_t *first, const uint32_t *second, ptrdiff_t height,
+                               ptrdiff_t width, float grain, SCRATCH int16_t *scratch,
+                               OUT float *restrict change) {
+    const ptrdiff_t pitch = width + CHANGE_SPAN, size = CHANGE_AXES * pitch;
+    const float unit = 1.0f / (CHANGE_UNIT * CHANGE_UNIT), area = CHANGE_SPAN * CHANGE_SPAN;
+    int16_t *restrict columns = scratch + CHANGE_SPAN * size; /* the sums of the rows before it */
+#define STEPS(y) (scratch + ((y) + CHANGE_SPAN) % CHANGE_SPAN * size)
+    for (ptrdiff_t ahead = -CHANGE_RADIUS; ahead < height + CHANGE_RADIUS; ahead++) {
         /* Past the frame's borders, its outermost pixels repeat. */
-        const ptrdiff_t start = 4 * MIN(ahead, height - 1) * width, y = ahead - CHANGE_RADIUS;
-        for (ptrdiff_t from = 0; from < width; from += CHANGE_BLOCK) {
-            const ptrdiff_t size = MIN(width - from, CHANGE_BLOCK);
-            const uint8_t *one = first + start + 4 * from, *other = second + start + 4 * from;
-            if (memcmp(one, other, 4 * size)) {
-                for (ptrdiff_t x = 0; x < size; x++)
-                    steps[from + x] = step_between(one + 4 * x, other + 4 * x);
-                calm_from[from / CHANGE_BLOCK] = (int32_t)ahead + CHANGE_RADIUS + 1;
-            } else if (calm_from[from / CHANGE_BLOCK] >= y) /* else it is zero already */
-                memset(steps + from, 0, size * sizeof(point));
+        const ptrdiff_t start = MIN(MAX(ahead, 0), height - 1) * width, y = ahead - CHANGE_RADIUS;
+        int16_t *restrict steps = STEPS(ahead);
+        for (ptrdiff_t x = 0; x < size; x++) columns[x] -= steps[x];
+        steps_between(first + start, second + start, width, pitch, steps + CHANGE_RADIUS);
+        for (int16_t *row = steps + CHANGE_RADIUS; row < steps + size; row += pitch)
+            for (int d = 1; d <= CHANGE_RADIUS; d++)
+                row[-d] = row[0], row[width - 1 + d] = row[width - 1];
+        for (ptrdiff_t x = 0; x < size; x++) columns[x] += steps[x];
+        if (y < 0) continue;
+        const int16_t *own = STEPS(y) + CHANGE_RADIUS;
+        INDEPENDENT for (ptrdiff_t x = 0; x < width; x++) {
+            float nearby = 0, alone = 0;
+            for (int axis = 0; axis < CHANGE_AXES; axis++) {
+                int16_t sum = 0;
+                for (int d = 0; d < CHANGE_SPAN; d++) sum += columns[axis * pitch + x + d];
+                nearby += (float)sum * sum,
+                    alone += (float)own[axis * pitch + x] * own[axis * pitch + x];
+            }
+            change[y * width + x] = unit / (area * area) * nearby + unit * grain * alone;
         }
-        for (int d = 1; ahead == 0 && d < CHANGE_SPAN; d++)
-            memcpy(scratch + d * pitch, steps, width * sizeof(point));
-        const point *own = scratch + (y + CHANGE_SPAN) % CHANGE_SPAN * pitch;
-        for (ptrdiff_t from = 0; y >= 0 && from < width; from += CHANGE_BLOCK) {
-            const ptrdiff_t stop = MIN(from + CHANGE_BLOCK, width);
-            const int32_t *calm = calm_from + from / CHANGE_BLOCK;
-            if (MAX(calm[0], MAX(calm[-1], calm[1])) <= y) {
-                memset(change + y * width + from, 0, (stop - from) * sizeof *change);
-                continue;
+    }
+#undef STEPS
+}
+
+/* For each pair of colours, their largest difference in any channel. */
+DISPATCHED void measure_levels(const uint32_t *first, const uint32_t *second, size_t count,
+                               OUT uint8_t *restrict levels) {
+    for (size_t i = 0; i < count; i++) {
+        int most = 0;
+        for (int shift = 0; shift < 32; shift += 8) {
+            const int step = (int)(first[i] >> shift & 255) - (int)(second[i] >> shift & 255);
+            most = MAX(most, MAX(step, -step));
+        }
+        levels[i] = most;
+    }
+}
+
+#define BLEND_BATCH 64
+
+/* Makes each of the `pixels` the mean of itself and of those in `count` other frames, which have
+   `weights` against its own 1. One of another alpha does not count. */
+DISPATCHED void blend_frames(const uint32_t *frames, const float *weights, size_t count,
+                             size_t size, IN_OUT uint32_t *restrict pixels) {
+    for (size_t start = 0; start < size; start += BLEND_BATCH) {
+        const size_t batch = MIN(BLEND_BATCH, size - start);
+        uint32_t *own = pixels + start;
+        float steps[3][BLEND_BATCH] = {{0}}, totals[BLEND_BATCH] = {0};
+        for (size_t from = start; from < count * size; from += size)
+            for (size_t i = 0; i < batch; i++) {
+                const uint32_t other = frames[from + i];
+                const float weight = weights[from + i] * ((other ^ own[i]) >> 24 == 0);
+                totals[i] += weight;
+                for (int c = 0; c < 3; c++)
+                    steps[c][i] +=
+                        weight * ((int)(other >> 8 * c & 255) - (int)(own[i] >> 8 * c & 255));
             }
-            for (ptrdiff_t x = from - CHANGE_RADIUS; x < stop + CHANGE_RADIUS; x++) {
-                const point *top = scratch + MIN(MAX(x, 0), width - 1);
-                point sum = *top;
-                for (int d = 1; d < CHANGE_SPAN; d++) sum += top[d * pitch];
-                columns[x] = sum;
-            }
-            for (ptrdiff_t x = from; x < stop; x++) {
-                point mean = columns[x - CHANGE_RADIUS];
-                for (int d = 1 - CHANGE_RADIUS; d <= CHANGE_RADIUS; d++) mean += columns[x + d];
-                mean *= 1.0f / (CHANGE_SPAN * CHANGE_SPAN);
-                mean *= mean;
-                change[y * width + x] = mean[0] + mean[1] + mean[2] + grain * own[x][3];
-            }
+        for (size_t i = 0; i < batch; i++) {
+            const float share = 1 / (1 + totals[i]);
+            for (int c = 0; c < 3; c++)
+                own[i] += (uint32_t)((int)(share * steps[c][i] + 256.5f) - 256) << 8 * c;
         }
     }
 }

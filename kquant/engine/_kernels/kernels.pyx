@@ -91,26 +91,35 @@ cdef extern from "ordered.h" nogil:
     void order_band(const frame *, const candidate_table *, const float *, int, float, Py_ssize_t,
                     Py_ssize_t, point *)
 
+cdef extern from "guess.h" nogil:
+    ctypedef struct guess_cache:
+        pass
+    void guess_frame(const frame *, const float *, int, uint32_t, guess_cache *)
+
 cdef extern from "lossy_lzw.h" nogil:
+    ctypedef struct error_shares:
+        pass
     ctypedef struct lzw_rules:
-        const point *filter
-        const hvs *blurs
+        const error_shares *shares
         const uint32_t *colors
         const uint8_t *entries
         const float *emphasis
         const float *flicker_prices
         const uint32_t *canvas
-        int skip, leeway, period
-        float code_price, most_saved, patience, learning
+        int skip, leeway, period, firsts
+        float code_price, most_saved, fixed_worth, patience, learning
     ctypedef struct lzw_search:
         pass
-    size_t choose_codes_scratch(Py_ssize_t, Py_ssize_t)
-    double choose_codes(const frame *, const candidate_table *, const lzw_rules *, lzw_search *)
+    size_t choose_codes_scratch(Py_ssize_t)
+    size_t choose_codes(const frame *, const candidate_table *, const lzw_rules *, lzw_search *,
+                        uint16_t *)
 
 cdef extern from "change.h" nogil:
     size_t change_scratch(Py_ssize_t)
-    void measure_change(const uint8_t *, const uint8_t *, Py_ssize_t, Py_ssize_t, float, point *,
-                        float *)
+    void measure_change(const uint32_t *, const uint32_t *, Py_ssize_t, Py_ssize_t, float,
+                        int16_t *, float *)
+    void measure_levels(const uint32_t *, const uint32_t *, size_t, uint8_t *)
+    void blend_frames(const uint32_t *, const float *, size_t, size_t, uint32_t *)
 
 cdef extern from "lossy_deflate.h" nogil:
     ctypedef struct short_point:
@@ -337,37 +346,63 @@ def order(image, table, thresholds, int picks, float strength, Py_ssize_t top, P
         order_band(&c_image, &c_table, c_thresholds, picks, strength, top, bottom, scratch)
 
 
+def guess_memory():
+    return bytearray(sizeof(guess_cache))
+
+
+def guess(image, const float[:, ::1] palette_by_axis, uint32_t alike,
+          indices, uint8_t[::1] memory):  # IN_OUT
+    held = []
+    cdef frame c_image = as_frame(image, indices, held)
+    with nogil:
+        guess_frame(&c_image, &palette_by_axis[0, 0], palette_by_axis.shape[1], alike,
+                    <guess_cache *>&memory[0])
+
+
 def lossy_lzw(image, table, rules,
-              indices):  # IN_OUT
+              indices,  # IN_OUT
+              uint16_t[::1] codes):  # OUT
     held = []
     cdef frame c_image = as_frame(image, indices, held)
     cdef candidate_table c_table = as_table(table, held)
-    cdef lzw_search *scratch = <lzw_search *>zeros(
-        choose_codes_scratch(c_image.height, c_image.width), held)
+    cdef lzw_search *scratch = <lzw_search *>zeros(choose_codes_scratch(c_image.width), held)
     cdef lzw_rules how
-    how.filter = <point *>floats(rules.filter, held)
-    how.blurs = <hvs *>floats(rules.blurs, held)
+    how.shares = <error_shares *>floats(rules.shares, held)
     how.colors = <uint32_t *>octets(rules.colors, held)
     how.entries = octets(rules.entries, held)
     how.emphasis = floats(rules.emphasis, held)
     how.flicker_prices = floats(rules.flicker_prices, held)
     how.canvas = <uint32_t *>octets(rules.canvas, held)
     how.skip = -1 if rules.skip is None else rules.skip
-    how.leeway, how.period, how.code_price = rules.leeway, rules.period, rules.code_price
+    how.leeway, how.period, how.firsts = rules.leeway, rules.period, rules.firsts
+    how.code_price, how.fixed_worth = rules.code_price, rules.fixed_worth
     how.most_saved, how.patience, how.learning = rules.most_saved, rules.patience, rules.learning
-    cdef double cost
+    cdef size_t count
     with nogil:
-        cost = choose_codes(&c_image, &c_table, &how, scratch)
-    return cost
+        count = choose_codes(&c_image, &c_table, &how, scratch, &codes[0])
+    return count
 
 
-def change(const uint8_t[:, :, ::1] first, const uint8_t[:, :, ::1] second, float grain,
+def change(const uint32_t[:, ::1] first, const uint32_t[:, ::1] second, float grain,
            float[:, ::1] amounts):  # OUT
     held = []
-    cdef point *scratch = <point *>zeros(change_scratch(first.shape[1]), held)
+    cdef int16_t *scratch = <int16_t *>zeros(change_scratch(first.shape[1]), held)
     with nogil:
-        measure_change(&first[0, 0, 0], &second[0, 0, 0], first.shape[0], first.shape[1], grain,
+        measure_change(&first[0, 0], &second[0, 0], first.shape[0], first.shape[1], grain,
                        scratch, &amounts[0, 0])
+
+
+def apart(const uint32_t[::1] first, const uint32_t[::1] second,
+          uint8_t[::1] levels):  # OUT
+    with nogil:
+        measure_levels(&first[0], &second[0], levels.shape[0], &levels[0])
+
+
+def blend(const uint32_t[:, :, ::1] frames, const float[:, :, ::1] weights,
+          uint32_t[:, ::1] pixels):  # IN_OUT
+    with nogil:
+        blend_frames(&frames[0, 0, 0], &weights[0, 0, 0], frames.shape[0],
+                     pixels.shape[0] * pixels.shape[1], &pixels[0, 0])
 
 
 def lossy_deflate(image, rules, Py_ssize_t top, Py_ssize_t bottom,

@@ -1,297 +1,303 @@
-/* One pass that writes an image in the strings of an LZW dictionary, which it builds as a writer
-   would. Each string is the one that most lowers error·K·error + speckle + flicker, less what its
-   length saves, of those that leave no pixel too far off. It needs sweep.h before it. */
+/* One pass that writes a frame in the strings of an LZW dictionary, which it builds as a decoder
+   will. At each place it walks the dictionary breadth first, one pixel at a time, and takes the
+   string with the least cost of error, less what its length saves. */
 #include <float.h>
 #include <stdlib.h>
 
 #include "frame.h"
 
-#define MOST_CODES 4096
 #define SYMBOLS 256
 #define NONE (-1)
-#define BATCH 64                /* pixels that are prepared at once */
-#define AHEAD (2 * MOST_CODES) /* holds the longest string and a batch */
+#define MOST_STRINGS 4096 /* single symbols included */
+/* The codes that are written, as in patches.py. */
+enum { SKIP = SYMBOLS, RESTART, FIRST_STRING };
+
+#define BATCH 64                 /* pixels that are converted at once */
+#define AHEAD (2 * MOST_STRINGS) /* holds the longest string and a batch */
+#define GROUP 8                  /* links that are copied at once */
+#define LONG_RUN 16              /* of skips, which is taken without trying other strings */
 
 typedef struct {
-    const point *filter; /* K, as SPAN rows of SPAN */
-    const hvs *blurs;    /* and as its factors */
-    const uint32_t *colors;  /* by entry, as RGBA */
-    const uint8_t *entries;  /* by pixel: one whose candidates suit it */
-    const float *emphasis;   /* by pixel: a factor on its error */
+    point right, down_left, down; /* the shares of a pixel's error that its neighbours take on */
+    point limit;                  /* the most that is passed down */
+    point own, speck;             /* the weights of its own error's square and fourth power */
+} error_shares;
+
+typedef struct {
+    const error_shares *shares;
+    const uint32_t *colors;      /* by entry, as RGBA */
+    const uint8_t *entries;      /* by pixel: one whose candidates suit it */
+    const float *emphasis;       /* by pixel: a factor on its cost */
     const float *flicker_prices; /* by pixel: the price of a squared step away from the canvas */
-    const uint32_t *canvas;  /* what the frames before have left */
-    int skip;                /* the symbol that shows the canvas, or NONE */
-    int leeway;              /* the levels that a pixel may be further off than it came */
-    int period;              /* the codes written before the dictionary starts afresh */
+    const uint32_t *canvas;      /* what the frames before have left */
+    int skip;                    /* the symbol that shows the canvas, or NONE */
+    int leeway;                  /* how far off a pixel may end, or half this further than it came */
+    int period;                  /* the codes written before the dictionary starts afresh */
+    int firsts;                  /* the candidates that may begin a string */
     float code_price;
     float most_saved; /* by one code, in codes: else a long run would pay for any speck in it */
+    float fixed_worth; /* the share of a pixel's saving that a fixed one has: skips come cheap */
     float patience;   /* a string is given up once it trails the best by this many codes' price */
     float learning;   /* how fast the usual length of a string adapts */
 } lzw_rules;
 
-typedef struct {
-    int16_t symbol, parent, child, sibling;
-} lzw_string;
+/* A link names a string and its last symbol. In the queue, it also names the trial before it. */
+#define LINK(string, symbol) ((uint32_t)(string) << 8 | (symbol))
+#define SYMBOL(link) ((link) & 255)
+#define STRING(link) ((link) >> 8 & (MOST_STRINGS - 1))
+#define PARENT(link) ((link) >> 20)
+typedef uint32_t link_group __attribute__((vector_size(4 * GROUP), aligned(4), may_alias));
 
-/* A pixel that no string has covered yet. Errors are weighted. */
-typedef struct {
-    point color, weight, error, canvas_error;
-    float own_cost, flicker_price;
-    uint32_t shown, canvas;
-    int lock, most_levels;
-} open_pixel;
+typedef int16_t levels __attribute__((vector_size(8), aligned(2)));
 
-/* The string being tried, up to one of its pixels. */
+/* The strings that are one symbol longer than some string, as a stretch of the pool. */
 typedef struct {
-    point change; /* of that pixel's error */
-    point seen;   /* K * error there, after the steps before it */
-    float added_cost;
-} step;
+    uint16_t first, count;
+} family;
 
 typedef struct {
     frame image;
     candidate_table options;
     lzw_rules how;
-    point *seen; /* by pixel: K * error */
-    ptrdiff_t start, prepared, count;
-    float worth; /* what each pixel of a string saves */
-    float best_cost, best_added_cost;
-    int best, best_length;
-    lzw_string strings[SYMBOLS + MOST_CODES];
-    step steps[WIDE + MOST_CODES + 1];
-    open_pixel open[AHEAD];
+    ptrdiff_t start, converted, count, ring_mask;
+    /* By symbol. Those of the skip change from pixel to pixel. */
+    point points[SYMBOLS];
+    levels shown[SYMBOLS];
+    /* The dictionary, and its strings of skips alone, by their length. */
+    family children[MOST_STRINGS];
+    uint32_t pool[4 * MOST_STRINGS];
+    uint16_t runs[MOST_STRINGS];
+    int pool_size, longest_run;
+    /* The trials of one search, by number. Trial 0 is the empty string. */
+    uint32_t queue[MOST_STRINGS + 2 * GROUP];
+    point errors[MOST_STRINGS + 1]; /* at the last pixel, with what that has taken on */
+    float costs[MOST_STRINGS + 1];
+    uint16_t hopeful[MOST_STRINGS + 1];
+    point sources[AHEAD], beneath[AHEAD];
+    point passed[]; /* a ring of the errors of the last row's worth of pixels */
 } lzw_search;
 
-INLINE point error_of(const lzw_search *s, const open_pixel *p, int symbol) {
-    if (symbol == s->how.skip) return p->canvas_error;
-    return p->weight * (s->options.palette[symbol] - p->color);
+/* Where a search stands. The trials from `head` to `tail` are all of one length. */
+typedef struct {
+    int head, tail, best;
+    point carried; /* the error at the last pixel, had all kept their own symbols */
+    float least; /* the cost of the best, less what it saves */
+} frontier;
+
+INLINE levels levels_of(uint32_t rgba) {
+    typedef uint8_t bytes __attribute__((vector_size(4)));
+    return __builtin_convertvector((bytes)rgba, levels);
 }
 
-INLINE uint32_t shown_by(const lzw_search *s, const open_pixel *p, int symbol) {
-    return symbol == s->how.skip ? p->canvas : s->how.colors[symbol];
-}
+INLINE int is_any(levels marks) { return (uint64_t)marks != 0; }
 
-/* The largest difference in any channel between a pixel of the source and a colour. */
-INLINE int levels_off(const lzw_search *s, ptrdiff_t at, uint32_t color) {
-    const uint8_t *source = s->image.rgba + 4 * at, *shown = (const uint8_t *)&color;
-    int levels = 0;
-    for (int c = 0; c < 4; c++) levels = MAX(levels, abs(source[c] - shown[c]));
-    return levels;
-}
-
-/* Speckle and flicker. */
-INLINE float own_cost(const lzw_search *s, const open_pixel *p, point error) {
-    const float speck = total(*(const point *)s->options.speckle * error * error);
-    const point jump = error - p->canvas_error;
-    const point squares = jump * jump;
-    return speck * speck + p->flicker_price * (squares[0] + squares[1] + squares[2]);
-}
-
-INLINE int is_all_fixed(const uint8_t *locks, ptrdiff_t count) {
-    return locks[0] == FIXED && !memcmp(locks, locks + 1, count - 1);
-}
-
-/* Up to a batch of pixels from `first` on. */
-INLINE void prepare_pixels(lzw_search *s, ptrdiff_t first, ptrdiff_t count) {
-    if (is_all_fixed(s->image.locks + first, count)) { /* so no error of theirs counts */
-        for (ptrdiff_t at = first; at < first + count; at++) {
-            open_pixel *p = s->open + at % AHEAD;
-            p->lock = FIXED, p->error = (point){0}, p->canvas = s->how.canvas[at];
-            p->shown = shown_by(s, p, s->image.indices[at]);
-        }
-        return;
+/* Returns the place for one more child. A full family moves to a stretch that is twice as long. */
+INLINE uint32_t *add_child(lzw_search *s, int string) {
+    family *known = s->children + string;
+    if (!(known->count & (known->count - 1))) {
+        for (int i = 0; i < known->count; i++)
+            s->pool[s->pool_size + i] = s->pool[known->first + i];
+        known->first = s->pool_size, s->pool_size += MAX(2 * known->count, 1);
     }
-    point colors[BATCH], beneath[BATCH];
-    convert_colors(s->image.space, s->image.rgba + 4 * first, count, (float *)colors);
-    const uint8_t *canvas = (const uint8_t *)(s->how.canvas + first);
-    if (memcmp(canvas, s->image.rgba + 4 * first, 4 * count))
-        convert_colors(s->image.space, canvas, count, (float *)beneath);
-    else memcpy(beneath, colors, count * sizeof *colors);
-    for (ptrdiff_t i = 0, at = first; i < count; i++, at++) {
-        open_pixel *p = s->open + at % AHEAD;
-        p->color = colors[i], p->lock = s->image.locks[at];
-        p->weight = weight_of(&s->image, &s->options, at, colors[i], 4) * s->how.emphasis[at];
-        p->canvas = s->how.canvas[at], p->canvas_error = p->weight * (beneath[i] - colors[i]);
-        p->flicker_price = s->how.flicker_prices[at];
-        p->error = error_of(s, p, s->image.indices[at]);
-        p->shown = shown_by(s, p, s->image.indices[at]);
-        p->own_cost = own_cost(s, p, p->error);
-    }
+    return s->pool + known->first + known->count++;
 }
 
-/* Fills `seen` for the indices as they come. */
-INLINE void blur_errors(lzw_search *s, point *scratch) {
-    const ptrdiff_t width = s->image.width, height = s->image.height, pitch = width + 2 * WIDE + 2;
-    point *narrow = scratch + WIDE, *wide = narrow + pitch, *ring = wide + pitch;
-    for (ptrdiff_t ahead = 0, last_open = -SPAN; ahead < height + WIDE; ahead++) {
-        point *errors = ring + ahead % SPAN * pitch, *rows[SPAN];
-        if (ahead >= height) memset(errors, 0, width * sizeof(point));
-        for (ptrdiff_t x = 0; ahead < height && x < width; x += BATCH) {
-            const ptrdiff_t at = ahead * width + x, count = MIN(BATCH, width - x);
-            memset(errors + x, 0, count * sizeof(point));
-            if (is_all_fixed(s->image.locks + at, count)) continue;
-            prepare_pixels(s, at, count);
-            for (ptrdiff_t i = 0; i < count; i++) errors[x + i] = s->open[(at + i) % AHEAD].error;
-            last_open = ahead;
-        }
-        if (ahead < WIDE || last_open < ahead - 2 * WIDE) continue;
-        for (int d = 0; d < SPAN; d++) rows[d] = ring + (ahead + 1 + d) % SPAN * pitch;
-        blur_row(s->how.blurs, rows, width, narrow, wide, s->seen + (ahead - WIDE) * width);
-    }
+/* Queues the children of a trial that is `hopeful`. A branch here would be guessed wrong. */
+INLINE void consider(lzw_search *s, frontier *f, uint32_t trial, float cost, int hopeful) {
+    const family known = s->children[STRING(s->queue[trial])];
+    const int count = known.count & -hopeful;
+    int i = 0;
+    do
+        *(link_group *)(s->queue + f->tail + i) =
+            *(link_group *)(s->pool + known.first + i) | trial << 20;
+    while ((i += GROUP) < count);
+    f->tail += count;
+    f->best += (trial - f->best) & -(hopeful & (cost <= f->least));
+    f->least = MIN(f->least, cost + bits_float(~-hopeful & float_bits(1e30f)));
 }
 
-/* Adds K * change to the pixels beside and below one. */
-INLINE void spread(lzw_search *s, ptrdiff_t at, point change) {
-    const ptrdiff_t width = s->image.width, y = at / width, x = at % width;
-    const ptrdiff_t left = -MIN(x, WIDE), right = MIN(width - 1 - x, WIDE);
-    for (ptrdiff_t down = 0; down <= MIN(s->image.height - 1 - y, WIDE); down++) {
-        const point *restrict taps = s->how.filter + (WIDE + down) * SPAN + WIDE;
-        point *restrict row = s->seen + at + down * width;
-        if (right - left == 2 * WIDE)
-            for (int across = -WIDE; across <= WIDE; across++) row[across] += taps[across] * change;
-        else
-            for (ptrdiff_t across = left; across <= right; across++)
-                row[across] += taps[across] * change;
-    }
-}
-
-/* Readies the step for a string's pixel number `length`, once for all the symbols tried there. */
-INLINE void enter_step(lzw_search *s, int length) {
-    const ptrdiff_t at = s->start + length - 1;
-    if (at == s->prepared) {
-        const ptrdiff_t count = MIN(BATCH, s->count - at);
-        prepare_pixels(s, at, count);
-        for (ptrdiff_t next = at; next < at + count; next++) {
-            open_pixel *p = s->open + next % AHEAD;
-            if (p->lock != FIXED) p->most_levels = levels_off(s, next, p->shown) + s->how.leeway;
-        }
-        s->prepared += count;
-    }
-    const open_pixel *p = s->open + at % AHEAD;
-    step *here = s->steps + WIDE + length - 1;
-    /* Judged with its neighbours, the edge of a line would be dithered, and fray. */
-    point seen = p->error;
-    if (p->lock == FREE) {
-        seen = s->seen[at];
-        for (int back = WIDE; back > 0; back--)
-            seen += s->how.filter[WIDE * SPAN + WIDE + back] * here[-back].change;
-    }
-    here->seen = seen;
-}
-
-/* Tries `code` as the string's first `length` pixels, and tells if longer ones may be better. */
-INLINE int try_string(lzw_search *s, int code, int length) {
-    const size_t at = s->start + length - 1;
-    const open_pixel *p = s->open + at % AHEAD;
-    const int symbol = s->strings[code].symbol;
-    const uint32_t shown = shown_by(s, p, symbol);
-    step *here = s->steps + WIDE + length - 1;
-    here->change = (point){0}, here->added_cost = here[-1].added_cost;
-    const int is_changed =
-        symbol != s->image.indices[at] && (shown != p->shown || s->how.skip == NONE);
-    if (is_changed) {
-        if (p->lock == FIXED) return 0;
-        const point error = error_of(s, p, symbol);
-        here->change = error - p->error;
-        here->added_cost += total(here->change * (2 * here->seen + here->change)) +
-                            (own_cost(s, p, error) - p->own_cost);
-    }
-    const float saved = MIN(length * s->worth, s->how.most_saved * s->how.code_price);
-    const float cost = here->added_cost - saved;
-    if (cost > s->best_cost + s->how.patience * s->how.code_price) return 0;
-    /* A pixel may stay for good, so no saving pays for a speck. */
-    if (is_changed && levels_off(s, at, shown) > p->most_levels) return 0;
-    if (cost < s->best_cost || (cost == s->best_cost && length > s->best_length)) {
-        s->best_cost = cost, s->best_added_cost = here->added_cost;
-        s->best = code, s->best_length = length;
-    }
-    return at + 1 < (size_t)s->count;
-}
-
-/* Depth first through the strings that begin with `symbol`. */
-INLINE void try_strings(lzw_search *s, int symbol) {
-    for (int code = symbol, length = 1;;) {
-        if (try_string(s, code, length) && s->strings[code].child != NONE) {
-            code = s->strings[code].child;
-            enter_step(s, ++length);
+INLINE void try_fixed_pixel(lzw_search *s, frontier *f, size_t at, float saved, float patience) {
+    f->carried = (point){0};
+    const uint64_t wanted = (uint64_t)s->shown[s->image.indices[at]];
+    for (const int end = f->tail; f->head < end; f->head++) {
+        const uint32_t link = s->queue[f->head];
+        const float cost = s->costs[PARENT(link)];
+        if ((uint64_t)s->shown[SYMBOL(link)] != wanted || cost - saved > f->least + patience)
             continue;
-        }
-        for (; length > 1 && s->strings[code].sibling == NONE; length--)
-            code = s->strings[code].parent;
-        if (length == 1) return;
-        code = s->strings[code].sibling;
+        s->costs[f->head] = cost, s->errors[f->head] = (point){0};
+        consider(s, f, f->head, cost - saved, 1);
     }
 }
 
-/* Finds the best string at `start`, after `written` codes of this dictionary. */
-INLINE void find_best(lzw_search *s, int written) {
-    /* A writer takes the longest string, so the next cannot begin with what would extend it. */
-    uint8_t is_ruled_out[SYMBOLS] = {0};
-    if (s->start)
-        for (int code = s->strings[s->best].child; code != NONE; code = s->strings[code].sibling)
-            is_ruled_out[s->strings[code].symbol] = 1;
-    /* The last string and the first symbol of this one make a new string, at once fit for use. */
-    lzw_string *newest = s->strings + SYMBOLS + written;
-    if (written) {
-        *newest = (lzw_string){0, s->best, NONE, s->strings[s->best].child};
-        s->strings[s->best].child = SYMBOLS + written;
-    } else {
-        for (int symbol = 0; symbol < SYMBOLS; symbol++)
-            s->strings[symbol] = (lzw_string){symbol, NONE, NONE, NONE};
+INLINE void convert_up_to(lzw_search *s, ptrdiff_t at) {
+    for (s->converted = MAX(s->converted, s->start & -BATCH); s->converted <= at;
+         s->converted += BATCH) {
+        const ptrdiff_t from = s->converted, count = MIN(BATCH, s->count - from);
+        const uint8_t *canvas = (const uint8_t *)(s->how.canvas + from);
+        convert_colors(s->image.space, s->image.rgba + 4 * from, count,
+                       (float *)(s->sources + from % AHEAD));
+        convert_colors(s->image.space, canvas, count, (float *)(s->beneath + from % AHEAD));
     }
+}
 
+/* Of an `error`, which with what the pixel takes on is `whole`. */
+INLINE float cost_of(point error, point whole, point square, point speck, point pull) {
+    const point parts = whole * whole + error * (error * (square + speck * (error * error)) - pull);
+    const point halves = parts + (point){parts[2], parts[3], parts[0], parts[1]};
+    return halves[0] + halves[1];
+}
+
+INLINE void try_open_pixel(lzw_search *s, frontier *f, size_t at, float saved, float patience) {
+    if ((ptrdiff_t)at >= s->converted) convert_up_to(s, at);
+    const error_shares *shares = s->how.shares;
+    const point color = s->sources[at % AHEAD], beneath = s->beneath[at % AHEAD];
+    if (s->how.skip != NONE) s->points[s->how.skip] = beneath;
+    const point weight = weight_of(&s->image, &s->options, at, color, 4);
+    const float emphasis = s->how.emphasis[at];
+    /* The price of flicker, written out as a parabola in the error. */
+    const float flicker = s->how.flicker_prices[at];
+    const point square = shares->own + flicker, pull = 2 * flicker * weight * (beneath - color);
+    const point speck = shares->speck;
+    /* The edge of a line takes on no error and passes on none, or it would fray. */
+    const float is_free = s->image.locks[at] == FREE;
+    const ptrdiff_t up = at - s->image.width, mask = s->ring_mask;
+    const point right = is_free * shares->right, limit = is_free * shares->limit;
+    const point from_above = is_free * (up + 1 < s->start) *
+        (shares->down_left * s->passed[(up + 1) & mask] + shares->down * s->passed[up & mask]);
+
+    /* Costs count from that of the pixel's own symbol, so that a hard pixel ends no string. */
+    const int own = s->image.indices[at];
+    const point own_error = weight * (s->points[own] - color);
+    const point own_whole = own_error + from_above + right * f->carried;
+    const float usual = emphasis * cost_of(own_error, own_whole, square, speck, pull);
+    f->carried = clamp(own_whole, limit);
+    const float bound = f->least + patience + saved;
+    int count = 0, trial = f->head;
+    for (const int end = f->tail; trial < end; trial++) {
+        const uint32_t link = s->queue[trial];
+        const point error = weight * (s->points[SYMBOL(link)] - color);
+        const point whole = error + (from_above + right * s->errors[PARENT(link)]);
+        const float cost = emphasis * cost_of(error, whole, square, speck, pull) +
+                           (s->costs[PARENT(link)] - usual);
+        s->costs[trial] = cost, s->errors[trial] = clamp(whole, limit);
+        s->hopeful[count] = trial, count += cost <= bound;
+    }
+    f->head = trial;
+
+    /* A pixel may stay for good, so no saving pays for a speck. */
+    const levels source = levels_of(((const uint32_t *)s->image.rgba)[at]);
+    const levels off = s->shown[own] - source;
+    const int missed = MAX(MAX(abs(off[0]), abs(off[1])), MAX(abs(off[2]), abs(off[3])));
+    const int16_t reach = MAX(s->how.leeway, missed + s->how.leeway / 2);
+    const levels low = source - reach, high = source + reach;
+    for (int i = 0; i < count; i++) {
+        trial = s->hopeful[i];
+        const levels shown = s->shown[SYMBOL(s->queue[trial])];
+        const float cost = s->costs[trial] - saved;
+        consider(s, f, trial, cost,
+                 !is_any((shown < low) | (shown > high)) & (cost <= f->least + patience));
+    }
+}
+
+/* Queues the pixel's own symbol, the skip, and the nearest entries. Returns the queue's end. */
+INLINE int queue_symbols(lzw_search *s) {
     const uint8_t *candidates = s->options.candidates + s->how.entries[s->start] * LANES;
-    const int own = s->image.indices[s->start];
-    is_ruled_out[own] = 0; /* so that some string always fits */
-    s->best_cost = FLT_MAX;
-    enter_step(s, 1);
-    for (int lane = -2; lane < LANES; lane++) {
-        const int symbol = lane == -2 ? own : lane == -1 ? s->how.skip : candidates[lane];
-        if (symbol == NONE || is_ruled_out[symbol]) continue;
-        is_ruled_out[symbol] = 1, newest->symbol = symbol;
-        try_strings(s, symbol);
+    const int own = s->image.indices[s->start], skip = s->how.skip;
+    int tail = 1;
+    s->queue[tail++] = LINK(own, own);
+    s->queue[tail] = LINK(skip, skip), tail += skip != NONE && skip != own;
+    for (int lane = 0; lane < MIN(s->how.firsts, s->options.k); lane++) {
+        const int symbol = candidates[lane];
+        s->queue[tail] = LINK(symbol, symbol), tail += (symbol != own) & (symbol != skip);
     }
-    int first = s->best;
-    while (s->strings[first].parent != NONE) first = s->strings[first].parent;
-    newest->symbol = first;
+    return tail;
 }
 
-/* Gives the pixels the best string's symbols. Returns how many of them were free to change. */
-INLINE int take_best(lzw_search *s) {
-    int free_pixels = 0;
-    ptrdiff_t at = s->start + s->best_length - 1;
-    for (int code = s->best; code != NONE; code = s->strings[code].parent, at--) {
-        const open_pixel *p = s->open + at % AHEAD;
-        const int symbol = s->strings[code].symbol;
-        if (shown_by(s, p, symbol) != p->shown) spread(s, at, error_of(s, p, symbol) - p->error);
-        s->image.indices[at] = symbol;
-        free_pixels += p->lock != FIXED;
+/* Returns the trial of the best string at `start`. Each pixel of a string saves `worth`. */
+INLINE int find_best(lzw_search *s, float worth, int longest_run, OUT int *best_length) {
+    const uint8_t *locks = s->image.locks + s->start, *indices = s->image.indices + s->start;
+    const int skip = s->how.skip, left = MIN(s->count - s->start, MOST_STRINGS);
+    int run = 0, length = 0;
+    const int enough = MIN(MAX(longest_run, LONG_RUN), left);
+    while (run < enough && locks[run] == FIXED && indices[run] == skip) run++;
+    frontier f = {1, 2, 0, s->passed[(s->start - 1) & s->ring_mask], FLT_MAX};
+    if (run < LONG_RUN) f.tail = queue_symbols(s);
+    else length = MIN(run, longest_run) - 1, s->queue[1] = LINK(s->runs[length + 1], skip);
+
+    float sum = length * worth;
+    s->errors[0] = s->passed[(s->start - 1) & s->ring_mask];
+    const float patience = s->how.patience * s->how.code_price;
+    while (f.head < f.tail && length < left) {
+        const size_t at = s->start + length++;
+        sum += s->image.locks[at] == FIXED ? s->how.fixed_worth * worth : worth;
+        const float saved = MIN(sum, s->how.most_saved * s->how.code_price);
+        const int before = f.best;
+        if (skip != NONE) s->shown[skip] = levels_of(s->how.canvas[at]);
+        if (s->image.locks[at] == FIXED) try_fixed_pixel(s, &f, at, saved, patience);
+        else try_open_pixel(s, &f, at, saved, patience);
+        *best_length = f.best != before ? length : *best_length;
     }
-    s->start += s->best_length;
+    return f.best;
+}
+
+/* Gives the pixels the symbols of a trial. Returns how many of them were free to change. */
+INLINE int take(lzw_search *s, int trial, int length) {
+    const ptrdiff_t end = s->start + length, kept = MAX(s->start, end - s->image.width);
+    ptrdiff_t at = end - 1;
+    int free_pixels = 0;
+    for (; trial; trial = PARENT(s->queue[trial]), at--) {
+        s->image.indices[at] = SYMBOL(s->queue[trial]);
+        if (at >= kept)
+            s->passed[at & s->ring_mask] = s->errors[trial];
+        free_pixels += s->image.locks[at] != FIXED;
+    }
+    for (; at >= kept; at--) s->passed[at & s->ring_mask] = (point){0}; /* a long run */
     return free_pixels;
 }
 
-static size_t choose_codes_scratch(ptrdiff_t height, ptrdiff_t width) {
-    const size_t points = height * width + 1 + (SPAN + 2) * (width + 2 * WIDE + 2);
-    return sizeof(lzw_search) + points * sizeof(point);
+static ptrdiff_t ring_size(ptrdiff_t width) {
+    return (ptrdiff_t)2 << (63 - __builtin_clzll(width));
 }
 
-/* Returns the rise in the cost of error, plus the price of the codes. */
-DISPATCHED double choose_codes(const frame *image, const candidate_table *options,
-                               const lzw_rules *how, SCRATCH lzw_search *s) {
-    s->image = *image, s->options = *options, s->how = *how;
-    s->count = image->height * image->width;
-    s->seen = (point *)(s + 1);
-    blur_errors(s, s->seen + s->count + 1);
+static size_t choose_codes_scratch(ptrdiff_t width) {
+    return sizeof(lzw_search) + ring_size(width) * sizeof(point);
+}
 
-    double cost = 0;
+/* Returns the number of `codes`, for which there must be room for two a pixel. */
+DISPATCHED size_t choose_codes(const frame *image, const candidate_table *options,
+                               const lzw_rules *how, SCRATCH lzw_search *s, OUT uint16_t *codes) {
+    s->image = *image, s->options = *options, s->how = *how;
+    s->count = image->height * image->width, s->ring_mask = ring_size(image->width) - 1;
+    for (int entry = 0; entry < options->k; entry++)
+        s->points[entry] = options->palette[entry], s->shown[entry] = levels_of(how->colors[entry]);
+
+    size_t count = 0;
     float usual_length = 4;
-    for (int written = 0; s->start < s->count; written = (written + 1) % how->period) {
-        s->worth = how->code_price / usual_length;
-        find_best(s, written);
-        const int free_pixels = take_best(s);
+    for (int written = 0, last = 0, last_first = 0; s->start < s->count;) {
+        /* The last string and the first symbol of the next make a new one. The next string can
+           be that very one only if both begin alike, so it is entered so, and mended below. */
+        const int newest = SYMBOLS + written - 1,
+                  extends_run = written && last == s->runs[s->longest_run];
+        uint32_t unused, *link = written ? add_child(s, last) : &unused;
+        *link = LINK(newest, last_first);
+        if (extends_run) s->runs[s->longest_run + 1] = newest;
+        if (!written) {
+            memset(s->children, 0, sizeof s->children);
+            s->pool_size = 0, s->longest_run = 1, s->runs[1] = how->skip, codes[count++] = RESTART;
+        }
+        int length = 0;
+        const int trial =
+            find_best(s, how->code_price / usual_length, s->longest_run + extends_run, &length);
+        const int free_pixels = take(s, trial, length);
+        last = STRING(s->queue[trial]), last_first = image->indices[s->start];
+        *link = LINK(newest, last_first);
+        s->longest_run += extends_run && last_first == how->skip;
+        codes[count++] = last == how->skip ? SKIP
+                         : last < SYMBOLS  ? last
+                                           : last - SYMBOLS + FIRST_STRING;
+        s->start += length;
+        written = written + 1 < how->period ? written + 1 : 0;
         if (free_pixels) usual_length += how->learning * (free_pixels - usual_length);
-        cost += s->best_added_cost + how->code_price;
     }
-    return cost;
+    return count;
 }

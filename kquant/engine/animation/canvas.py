@@ -55,16 +55,15 @@ def dither_frames(
         beneath, table = canvas[area].copy(), pack(shown_colors(plan.palette.colors))
         is_skipped = ~plan.is_drawn | (table[plan.entries] == beneath)
         symbols = np.where(is_skipped, np.uint16(SKIP), plan.entries)
-        if plan.code_weights:
-            symbols = choose_codes(plan, symbols, unpack(beneath), params)
+        codes = None
+        if plan.goals:
+            symbols, codes = choose_codes(plan, symbols, unpack(beneath), params)
         np.copyto(canvas[area], table.take(symbols, mode="clip"), where=symbols != SKIP)
         shown, patch = canvas.copy(), None
         if makes_patches(palettes, params):
-            # Most of a drawing's pixels are locked, so the writer may find better codes for it.
-            is_final = plan.code_weights and not len(plan.palette.flat)
-            redrawn = None if is_final else _redrawn(symbols, beneath, unpack(table))
+            redrawn = None if plan.goals else _redrawn(symbols, beneath, unpack(table))
             table_fields = plan.palette.colors, plan.is_global
-            patch = Patch(plan.place, *table_fields, symbols, redrawn, bool(plan.code_weights))
+            patch = Patch(plan.place, *table_fields, symbols, redrawn, codes)
         image: IndexedImage | Bytes = unpack(shown)
         if isinstance(palettes, Palette):
             image = index_exactly(unpack(shown), palettes.colors)
@@ -92,7 +91,7 @@ def _with_known_colors(plan: FramePlan, is_known: Mask, known: Words) -> FramePl
     wanted, table = np.unique(known[is_known]), pack(shown_colors(palette.colors))
     if len(missing := np.setdiff1d(wanted, table)):
         # If there are too few, some of these pixels keep their dithered entries, so those count.
-        for is_settled in (is_known, is_known & np.isin(known, table)):
+        for is_settled in (is_known, is_known & find_entries(unpack(known), unpack(table))[1]):
             is_used = np.zeros(MAX_COLORS - 1, bool)
             is_used[: len(table)] = np.isin(table, wanted)
             is_used[plan.entries[plan.is_drawn & ~is_settled]] = True

@@ -5,49 +5,92 @@ from collections.abc import Sequence
 import numpy as np
 
 from kquant.engine._kernels import kernels
-from kquant.engine.animation.params import AnimationParams
-from kquant.engine.images import Bytes, Floats
+from kquant.engine.dither.frame import FIXED, DitherFrame
+from kquant.engine.images import Bytes, Floats, Mask, pack, unpack
+from kquant.engine.metrics.activity import smoothness_by_level
 
-# The later frames that are looked at, by distance, and how many frames each stands for.
-LOOK_AHEAD = {1: 1, 2: 1.5, 4: 3}
+LOOK_AHEAD = (1, 3)  # frames from now
+_GRAIN = 0.1  # how much one pixel's change counts, against that of its surroundings
+_STATIC_LEVELS = 3  # the most that a channel of a static pixel moves
+# At these changes, in squared levels, a pixel counts half as alike, and half as the very same.
+_HALF_ALIKE, _HALF_SAME = 6, 0.0075
+_ALIKE_WEIGHT, _SAME_WEIGHT = 2, 3  # what each adds to the weight of an error, if it lasts
+_LATER_SHARE = 0.35  # of a later colour that is alike, against the pixel's own
+_LEAST_CHANGE = 0.12  # the share of a picture that is expected to change, however little does
+_PASSING_NOISE = 8  # times the usual, if the next frame undoes it
+# The price of flicker is the usual one if this share of what is drawn is static. It falls as that
+# share grows, within a range.
+_STATIC_BY_CHANCE, _FLICKER_RANGE = 0.13, (0.3, 2.5)
+_SMOOTH_FLICKER, _FLICKER_GRAIN = 1.5, 2  # how much more it costs under this grain, in levels
+_GAP = 2  # pixels
 
 
-def change_between(first: Bytes, second: Bytes, params: AnimationParams) -> Floats:
-    """Measures how visibly two frames differ around each pixel, in squared levels.
+def change_between(first: Bytes, second: Bytes) -> Floats:
+    """Measures how visibly the colours of two frames differ around each pixel, in squared levels.
 
     Differences are averaged over 5×5 pixels before they are squared, so noise cancels.
     """
     amounts = np.empty(first.shape[:2], np.float32)
-    kernels.change(np.ascontiguousarray(first), np.ascontiguousarray(second), params.grain, amounts)
+    kernels.change(pack(first), pack(second), _GRAIN, amounts)
     return amounts
 
 
 def levels_apart(first: Bytes, second: Bytes) -> Bytes:
     """Gives for each pair of colours their largest difference in any channel."""
-    steps = np.maximum(first, second) - np.minimum(first, second)
-    red, green, blue, alpha = np.moveaxis(steps, -1, 0)
-    return np.asarray(np.maximum(np.maximum(red, green), np.maximum(blue, alpha)))
+    levels = np.empty(first.shape[:-1], np.uint8)
+    if levels.size:
+        kernels.apart(pack(first).ravel(), pack(second).ravel(), levels.reshape(-1))
+    return levels
 
 
-def lifetimes(pixels: Bytes, later: Sequence[Bytes], params: AnimationParams) -> Floats:
-    """Estimates for each pixel through how many of the `later` frames it stays as it is."""
-    stays = np.ones(pixels.shape[:2], np.float32)
-    total = np.zeros_like(stays)
-    for distance, frames in LOOK_AHEAD.items():
-        if distance <= len(later):
-            stays *= _similarity(pixels, later[distance - 1], params)
-            total += np.float32(frames) * stays
-    return total
+def is_static(pixels: Bytes, before: Bytes) -> Mask:
+    """Marks where the source stands still, so that any change in the output is flicker."""
+    return levels_apart(pixels, before) <= _STATIC_LEVELS
 
 
-def flicker_prices(pixels: Bytes, before: Bytes, params: AnimationParams) -> Floats:
-    """Gives each pixel the price of changing its shown colour, which is high where it is static."""
-    is_static = levels_apart(pixels, before) <= params.static_levels
-    shares = np.where(is_static, 1, params.flicker_nearby * _similarity(pixels, before, params))
-    return np.asarray(params.flicker_price * shares, np.float32)
+def flicker_prices(frame: DitherFrame, stays: Mask, price: float) -> Floats:
+    """Gives each pixel that `stays` the price of a change in the colour that is shown.
+
+    If many must be drawn all the same, the scene drifts slowly, and the output has to follow it.
+    """
+    is_open = frame.locks != FIXED
+    share = max(int(np.count_nonzero(stays & is_open)), 1) / np.count_nonzero(is_open)
+    price *= float(np.clip(_STATIC_BY_CHANCE / share, *_FLICKER_RANGE))
+    by_activity = price * (1 + _SMOOTH_FLICKER * smoothness_by_level(_FLICKER_GRAIN))
+    return stays * by_activity.astype(np.float32).take(frame.activity)
 
 
-def _similarity(first: Bytes, second: Bytes, params: AnimationParams) -> Floats:
-    """Gives 1 where two frames look the same, falling to 0 where they differ."""
-    change = change_between(first, second, params)
-    return np.asarray(1 / (1 + np.square(change / np.float32(params.half_similar))))
+def is_noise(pixels: Bytes, reference: Bytes, following: Bytes, noise: float) -> Mask:
+    """Marks where the change from `reference` is under `noise`, or is faint and soon undone."""
+    change = change_between(pixels, reference)
+    is_undone = change_between(following, reference) < noise
+    return (change < noise) | (is_undone & (change < _PASSING_NOISE * noise))
+
+
+def look_ahead(pixels: Bytes, later: Sequence[Bytes]) -> tuple[Bytes, Floats]:
+    """Returns the colour that each pixel is to aim at, and a factor on its squared error.
+
+    A pixel that looks alike in the `later` frames will not be drawn again for them. So its error
+    counts for more, and it aims at its mean over that time, which also averages noise away.
+    """
+    if not later:
+        return pixels, np.ones(pixels.shape[:2], np.float32)
+    frames = np.array([pack(frame) for frame in later])
+    changes = np.array([change_between(pixels, frame) for frame in unpack(frames)])
+    alike = _HALF_ALIKE**2 / (_HALF_ALIKE**2 + changes * changes)
+    same = _HALF_SAME / (_HALF_SAME + changes)
+    # The more of a picture stands still, the longer it is likely to.
+    lifetime = 1 / max(1 - float(same[-1].mean()), _LEAST_CHANGE)
+    weights = _ALIKE_WEIGHT * alike + _SAME_WEIGHT * lifetime * same
+    aims = pack(pixels).copy()
+    kernels.blend(frames, _LATER_SHARE * alike, aims)
+    return unpack(aims), 1 + weights.mean(axis=0)
+
+
+def with_gaps_closed(marks: Mask) -> Mask:
+    """Also marks the pixels that have a marked one close by in their row, on both sides."""
+    after, before = marks.copy(), marks.copy()
+    for distance in range(1, _GAP + 1):
+        after[:, distance:] |= marks[:, :-distance]
+        before[:, :-distance] |= marks[:, distance:]
+    return after & before

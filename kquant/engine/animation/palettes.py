@@ -19,10 +19,15 @@ _BLACK = np.array([[0, 0, 0, OPAQUE]], np.uint8)
 _FLAT_SHARE = 0.01  # of the pixels drawn, for a colour to count as a flat area
 _NEARLY_ALL = 0.85
 _CODES_PER_ENTRY = 24 / 11  # an entry of a colour table has 24 bits, and an LZW code about 11
-_TABLE_WORTH = 3  # how much a palette's error counts against the bytes of a new one
-# A local palette is refitted when its error has grown by this factor, or after so many frames.
-_STALENESS, _LONGEST_USE = 1.12, 12
-_REACH = 2  # in leeways: how far a palette that was fitted to another frame may miss a colour
+_TABLE_WORTH = 2  # how much a palette's error counts against the bytes of a new one
+# A local palette is refitted when its error has grown by this factor, or by this share of the
+# price of a code, or after so many frames.
+_STALENESS, _MOST_GROWTH, _LONGEST_USE = 1.6, 0.012, 12
+# Under a target, a small frame gets few colours, or its tables would take most of the bytes.
+_PIXELS_PER_ENTRY, _FEWEST_AFFORDED = 24, 16
+_SAMPLE_SHARE, _ITERATIONS = 0.15, 3  # there is a fit every few frames, so each is quick
+_WEIGHTING = {"masking": 1, "smooth": 4.4, "rarity": 0.35}
+_REACH = 1.5  # in leeways: how far a palette that was fitted to another frame may miss a colour
 
 
 class ScenePalettes:
@@ -36,11 +41,17 @@ class ScenePalettes:
         # A target trades the exactness of drawings for bytes, until it has bytes to spare.
         self.keeps_drawings = is_default or params.engine.price <= LEAST_SCENE_PRICE
         self._code_price, self._leeway, engine = params.code_price, params.leeway, params.engine
-        # There is a fit every few frames, so each is quick.
-        sample, iterations = engine.sample // 4, engine.iterations // 2 + 1
-        self._engine = replace(engine, sample=sample, spare_centers=0, iterations=iterations)
+        affordable = round(params.pixels / _PIXELS_PER_ENTRY / engine.price**0.5)
+        self._engine = replace(
+            engine,
+            k=engine.k if is_default else min(engine.k, max(affordable, _FEWEST_AFFORDED)),
+            sample=int(engine.sample * _SAMPLE_SHARE),
+            spare_centers=0,
+            iterations=_ITERATIONS,
+            weighting=engine.weighting._replace(**_WEIGHTING),
+        )
         self._global = self._local = NO_COLORS
-        self._local_error, self._local_uses = 0.0, 0
+        self._local_error, self._local_uses, self._local_miss = 0.0, 0, 0
 
     def exactly(self, pixels: Bytes) -> tuple[Palette, bool] | None:
         """Returns a palette with all the colours of `pixels`, or None if they have too many."""
@@ -94,9 +105,11 @@ class ScenePalettes:
             return self._global, global_error, True
         error = error_of(self._local)
         self._local_uses += 1
-        is_stale = error > _STALENESS * self._local_error or self._local_uses > _LONGEST_USE
-        if is_stale or worst_miss(self._local) > reach:
+        growth = min((_STALENESS - 1) * self._local_error, _MOST_GROWTH * self._code_price)
+        is_stale = error > self._local_error + growth or self._local_uses > _LONGEST_USE
+        if is_stale or worst_miss(self._local) > max(reach, self._local_miss + self._leeway // 2):
             self._local, self._local_uses = distinct(fit(engine.k)), 0
+            self._local_miss = worst_miss(self._local)
             error = self._local_error = error_of(self._local)
         if global_error - error <= least_gain:
             allowed = max(reach, worst_miss(self._local) + self._leeway)

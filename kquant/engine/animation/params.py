@@ -1,20 +1,43 @@
 """The numbers for dithering an animation. docs/animation.md gives the reasons."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from kquant.engine.params import EngineParams, HvsFilter
+from kquant.engine.params import EngineParams
 from kquant.types import MAX_COLORS
 
-_USUAL_PIXELS = 100_000  # in a smaller frame each pixel holds more of the picture
-_CODE_PRICE = 2.35e-3  # in squared error, where black to white is 1
+_USUAL_PIXELS, _SIZE_EXPONENT = 100_000, 0.05  # in a smaller frame, each pixel counts for more
+_CODE_PRICE = 3.55e-3  # in squared error, where black to white is 1
+_SCENE_PRICE_RANGE = 0.2, 2  # on one palette, a steady price does better
 _LEEWAY, _LEEWAY_EXPONENT = 16, 0.25  # in levels, at that price, and how it rises with the price
 _NOISE = 0.57  # in squared levels, at that price
-_FLICKER_PRICE = 0.92  # also at that price
+_FLICKER_PRICE = 1.5  # also at that price
 # On one palette, the price of a code rises with the palette's RMS error, as a share of black to
 # white, and with fewer colours. Beside a coarse palette's own error, more of it is not noticed.
-_USUAL_ERROR, _ERROR_EXPONENT, _COLORS_EXPONENT = 0.007, 0.5, -0.73
-# With the numbers for still images, clips of small frames score 2 to 5 points less.
-_HVS = HvsFilter(0.25, 0.9, 0.03, 0.07, 0.35, 0.16, 0.95, 2.5, 0.2, 0.4)
+_USUAL_ERROR, _ERROR_EXPONENT, _COLORS_EXPONENT = 0.015, 0.5, -0.9
+# SSIMULACRA 2 judges a frame under 113 pixels at fewer scales, where yellow and blue count more.
+_SMALL_SIDE, _USUAL_SIDE, _SMALL_YELLOW_BLUE = 112, 144, 9
+
+
+class LzwModel(NamedTuple):
+    """How visible an error is to the choice of LZW codes. A pair is for lightness and for hue."""
+
+    passed: tuple[float, float] = (0.87, 0.75)  # the share of error that diffusion passes on
+    across: tuple[float, float] = (0.55, 0.35)  # the share of that which goes along the row
+    left: tuple[float, float] = (0.6, 0.5)  # the share of the rest that goes down and to the left
+    own: tuple[float, float] = (0.7, 0)  # the weight of a pixel's own error, beside the diffused
+    speck: tuple[float, float] = (0.42, 0.156)  # and of its fourth power, in RMS errors
+    most_passed: float = 4  # in RMS errors
+    reach: float = 6  # the least leeway, also in RMS errors, or a coarse palette could not dither
+    least_error: float = 0.05  # in code prices: the RMS error squared, even of an exact palette
+    red_green: float = 0.49  # against lightness
+    yellow_blue: float = 0.46
+    smooth: float = 1  # how much more an error counts where there is no grain
+    grain: float = 4.5  # the standard deviation, in levels, at which half of that is left
+
+    @property
+    def axis_weights(self) -> tuple[float, ...]:
+        return 1, self.red_green, self.yellow_blue, 1
 
 
 @dataclass(frozen=True)
@@ -22,19 +45,18 @@ class AnimationParams:
     engine: EngineParams  # for the dither of each frame
     chooses_codes: bool  # the format is GIF, and its LZW codes are chosen with the indices
     code_price: float  # of one such code, in squared error
+    price_range: tuple[float, float]  # of the factor by which that follows the frame
     leeway: int  # the most levels that any one saving may add to the error of a pixel
     noise: float  # a change below this, in squared levels, is not drawn
     flicker_price: float  # of a step at a pixel that is static, against that of an equal error
-    flicker_nearby: float = 0.3  # the share of it where only a pixel's surroundings are static
-    static_levels: int = 3  # the most that a channel of a static pixel moves
-    half_similar: float = 6  # at this change, in squared levels, a pixel counts half as the same
-    grain: float = 0.05  # how much one pixel's change counts, against that of its surroundings
-    look_ahead: float = 0.35  # what each later frame that shows a pixel adds to its error's weight
-    speckle: float = 0.05  # the least error that a speck is judged against, in code prices
+    pixels: int  # in a whole frame
+    model: LzwModel
 
 
-def animation_params(engine: EngineParams, pixels: int, error: float | None) -> AnimationParams:
-    """Derives the parameters for frames of so many `pixels`.
+def animation_params(
+    engine: EngineParams, width: int, height: int, error: float | None
+) -> AnimationParams:
+    """Derives the parameters for frames of that size.
 
     `error` is the mean squared error of the one palette, or None if palettes follow the scene.
     """
@@ -43,17 +65,19 @@ def animation_params(engine: EngineParams, pixels: int, error: float | None) -> 
     if error is not None:
         coarseness = (error**0.5 / white / _USUAL_ERROR) ** _ERROR_EXPONENT
         coarseness *= (engine.k / MAX_COLORS) ** _COLORS_EXPONENT
-    price = engine.price * min(pixels / _USUAL_PIXELS, 1) ** 0.4
+    price = engine.price * min(width * height / _USUAL_PIXELS, 1) ** _SIZE_EXPONENT
     is_auto = engine.dither == "auto"
+    smallness = min(max((_USUAL_SIDE - min(width, height)) / (_USUAL_SIDE - _SMALL_SIDE), 0), 1)
+    model = LzwModel()
     chooses_codes = is_auto and engine.bit_model == "lzw" and engine.k > 1
-    if chooses_codes:  # the dither only gives that pass its start
-        hvs = _HVS.weakened(engine.dither_strength)
-        engine = replace(engine, rd_lambda=0, sweeps=0, lag=1, jobs=1, hvs=hvs)
     return AnimationParams(
-        engine,
+        replace(engine, jobs=1) if chooses_codes else engine,
         chooses_codes,
         code_price=_CODE_PRICE * price * coarseness * white**2,
+        price_range=_SCENE_PRICE_RANGE if error is None else (1, 1),
         leeway=round(_LEEWAY * max(engine.price * coarseness, 1) ** _LEEWAY_EXPONENT),
-        noise=_NOISE * price**0.7 * is_auto,
+        noise=_NOISE * coarseness**0.5 * price**0.7 * is_auto,
         flicker_price=_FLICKER_PRICE * min(engine.price, 1) ** 0.5,
+        pixels=width * height,
+        model=model._replace(yellow_blue=model.yellow_blue * _SMALL_YELLOW_BLUE**smallness),
     )

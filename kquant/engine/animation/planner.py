@@ -1,17 +1,13 @@
 """The half of the work on a frame that needs only the source: what to draw, and in what colours."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from kquant.engine.animation.motion import (
-    LOOK_AHEAD,
-    change_between,
-    flicker_prices,
-    levels_apart,
-    lifetimes,
-)
+from kquant.engine.animation import motion
+from kquant.engine.animation.entry_guesser import EntryGuesser
 from kquant.engine.animation.palettes import ScenePalettes
 from kquant.engine.animation.params import AnimationParams
 from kquant.engine.color.exact import find_entries, first_colors
@@ -22,9 +18,17 @@ from kquant.engine.images import OPAQUE, Bytes, Floats, Mask, pack, unpack
 from kquant.engine.metrics.activity import FLAT, measure_activity
 from kquant.engine.metrics.drawing import FEW_COLORS, flatness, is_drawing
 from kquant.engine.palette.fitting import Palette
-from kquant.engine.patches import Place, bounding_box, place_frame
+from kquant.engine.patches import Box, Place, bounding_box, place_frame
 from kquant.engine.remap import dithered
 from kquant.runtime.streams import with_following
+
+
+class Goals(NamedTuple):
+    """What the choice of LZW codes weighs at each pixel."""
+
+    aims: Bytes  # the colour to come close to
+    emphasis: Floats  # a factor on the error
+    flicker_prices: Floats  # of changing the colour that is shown
 
 
 class FramePlan(NamedTuple):
@@ -38,8 +42,7 @@ class FramePlan(NamedTuple):
     is_drawn: Mask
     is_restored: Mask  # drawn only because a GIF cleared them; they should look as they did
     has_background: bool  # most of the source stands still, and something is dithered
-    # For choosing LZW codes: each pixel's factor on its error, and its price of flicker.
-    code_weights: tuple[Floats, Floats] | None
+    goals: Goals | None  # if LZW codes are to be chosen
 
 
 def makes_patches(palettes: Palette | ScenePalettes, params: AnimationParams) -> bool:
@@ -52,7 +55,8 @@ def plan_frames(
 ) -> Iterator[FramePlan]:
     """Yields a plan for each frame, on one palette or on those that `palettes` chooses."""
     planner = None
-    for pixels, *later in with_following(frames, max(LOOK_AHEAD) if params.chooses_codes else 1):
+    ahead = max(motion.LOOK_AHEAD) if params.chooses_codes else 1
+    for pixels, *later in with_following(frames, ahead):
         planner = planner or _Planner(pixels, palettes, params)
         yield planner.plan(pixels, later)
 
@@ -62,6 +66,8 @@ class _Planner:
         self, first: Bytes, palettes: Palette | ScenePalettes, params: AnimationParams
     ) -> None:
         self._first, self._palettes, self._params = first, palettes, params
+        self._guesser = EntryGuesser()
+        self._is_exact = True  # every frame so far
         self._before: Bytes | None = None
         self._reference = np.zeros_like(first)  # for each pixel, the colour it was last drawn for
         self._entries = np.zeros(first.shape[:2], np.uint8)
@@ -75,11 +81,17 @@ class _Planner:
         area = bounding_box(is_changed | self._is_cleared).area
         activity[area] = measure_activity(np.ascontiguousarray(pixels[area]))
         self._is_flat[area] = activity[area] == FLAT
-        exact = self._exact_palette(pixels, is_changed | self._is_cleared)
+        # Once a frame has lost something, there is no exactness for noise to spoil.
+        exact = self._is_exact and self._exact_palette(pixels, is_changed | self._is_cleared)
         if not exact and before is not None and params.noise:
-            is_changed[area] &= ~self._is_noise(pixels[area], self._reference[area])
+            frames = pixels, self._reference, later[0] if later else pixels
+            is_changed[area] &= ~self._is_noise(*(frame[area] for frame in frames))
+            # A skip or two among drawn pixels would only break their strings.
+            is_changed = motion.with_gaps_closed(is_changed)
             # Such a pixel was drawn or held for this very colour, so it is near enough.
-            is_changed &= colors != pack(before)
+            is_changed &= (colors != pack(before)) & (colors != pack(self._reference))
+        self._is_exact = bool(exact)
+        exact = exact or self._exact_palette(pixels, is_changed | self._is_cleared)
 
         is_drawn, vanishes = is_changed | self._is_cleared, np.zeros_like(is_changed)
         if makes_patches(palettes, params):
@@ -101,14 +113,13 @@ class _Planner:
         # On one palette, the dither can copy from the indices that stay.
         staying = self._entries[area] if palette is palettes else frame.locked_indices
         frame = with_static_pixels(frame, ~is_drawn, staying)
-        entries, code_weights = frame.locked_indices, None
-        if is_dithered := bool((frame.locks != FIXED).any()):
-            entries = dithered(frame, palette, params.engine).indices
+        entries, goals = frame.locked_indices, None
+        is_dithered = bool((frame.locks != FIXED).any())
         if is_dithered and params.chooses_codes:
-            stays = lifetimes(part, [each[area] for each in later], params)
-            flicker = flicker_prices(part, part if before is None else before[area], params)
-            flicker *= (self._reference[area][..., 3] > 0) & ~self._is_cleared[area]
-            code_weights = np.sqrt(1 + np.float32(params.look_ahead) * stays), flicker
+            goals = self._goals(frame, place.box, () if exact else later)
+            entries = self._guesser.entries(replace(frame, pixels=goals.aims), palette)
+        elif is_dithered:
+            entries = dithered(frame, palette, params.engine).indices
         is_static = before is not None and bool((colors == pack(before)).mean() > 0.5)
 
         np.copyto(pack(self._reference), colors, where=is_changed)
@@ -116,25 +127,25 @@ class _Planner:
         self._is_cleared[:] = False
         self._is_cleared[area] = place.clears
         masks = is_drawn, is_drawn & ~is_changed[area]
-        return FramePlan(
-            place,
-            palette,
-            is_global,
-            frame,
-            entries,
-            *masks,
-            is_static and is_dithered,
-            code_weights,
-        )
+        has_background = is_static and is_dithered
+        return FramePlan(place, palette, is_global, frame, entries, *masks, has_background, goals)
 
-    def _is_noise(self, pixels: Bytes, reference: Bytes) -> Mask:
+    def _goals(self, frame: DitherFrame, box: Box, later: Sequence[Bytes]) -> Goals:
+        area, part = box.area, frame.pixels
+        ahead = [later[min(step, len(later)) - 1][area] for step in motion.LOOK_AHEAD if later]
+        stays = motion.is_static(part, part if self._before is None else self._before[area])
+        stays &= (pack(self._reference)[area] != 0) & ~self._is_cleared[area]
+        prices = motion.flicker_prices(frame, stays, self._params.flicker_price)
+        return Goals(*motion.look_ahead(part, ahead), prices)
+
+    def _is_noise(self, pixels: Bytes, reference: Bytes, following: Bytes) -> Mask:
         """Marks the pixels that stay, although they are not quite what they were drawn for.
 
         A slow fade adds up against the reference, and so is drawn in the end. A pixel is always
         drawn if it has moved far by itself, or has a colour that the palette promises to keep.
         """
-        is_noise: Mask = change_between(pixels, reference, self._params) < self._params.noise
-        is_noise &= levels_apart(pixels, reference) <= self._params.leeway // 2
+        is_noise = motion.is_noise(pixels, reference, following, self._params.noise)
+        is_noise &= motion.levels_apart(pixels, reference) <= self._params.leeway // 2
         is_noise &= pixels[..., 3] == reference[..., 3]
         if isinstance(palette := self._palettes, Palette):
             for promised in (palette.fixed, palette.flat):

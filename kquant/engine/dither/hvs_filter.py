@@ -31,17 +31,6 @@ def blur_taps(hvs: HvsFilter) -> tuple[Floats, Doubles]:
     return np.tile(taps, 2).astype(np.float32), axis_weights
 
 
-@cache
-def whole_filter(hvs: HvsFilter) -> Floats:
-    """Returns K itself, of shape (rows, columns, axes), for _kernels/lossy_lzw.h."""
-    taps = blur_taps(hvs)[0][:, :4]
-    blurs = taps[1 : 1 + 4 * (WIDE + 1)].reshape(4, WIDE + 1, 4)
-    narrow, narrow_across, wide, wide_across = blurs[:, np.abs(np.arange(-WIDE, WIDE + 1))]
-    matrix = narrow[:, None] * narrow_across + wide[:, None] * wide_across
-    matrix[WIDE, WIDE] = 1
-    return np.ascontiguousarray(matrix)
-
-
 def _gaussian(sigma: float, radius: int) -> Doubles:
     """Returns one side of a blur whose sum is 1, of shape (WIDE + 1, 4)."""
     offsets = np.arange(WIDE + 1)

@@ -44,9 +44,9 @@ cdef struct BitWriter:
     int pending_bits
 
 
-cdef inline int code_width(const Dictionary* dictionary) noexcept nogil:
+cdef inline int code_width(int dictionary_size) noexcept nogil:
     cdef int width = MAX_CODE_BITS
-    while dictionary.size < 1 << (width - 1):
+    while dictionary_size < 1 << (width - 1):
         width -= 1
     return width
 
@@ -140,7 +140,7 @@ cdef inline void append_code(CodeRun* run, int code, int width) noexcept nogil:
 
 
 cdef inline void extend(CodeRun* run, Dictionary* dictionary, const Pixels* pixels) noexcept nogil:
-    cdef int width = code_width(dictionary)
+    cdef int width = code_width(dictionary.size)
     cdef Match match = next_match(dictionary, pixels, run.end)
     append_code(run, match.code, width)
     run.end += match.length
@@ -157,7 +157,7 @@ cdef inline void put(BitWriter* writer, int code, int width) noexcept nogil:
 
 
 cdef void write_codes(
-    BitWriter* writer, const Pixels* pixels, Dictionary* current, Dictionary* fresh, int period
+    BitWriter* writer, const Pixels* pixels, Dictionary* current, Dictionary* fresh
 ) noexcept nogil:
     """Writes all codes. A full dictionary is kept for as long as it beats a cleared one."""
     cdef CodeRun restarted, continued
@@ -169,13 +169,11 @@ cdef void write_codes(
     while position < pixels.count:
         restarted.end = continued.end = position
         restarted.bits = restarted.count = continued.bits = continued.count = 0
-        append_code(&restarted, clear_code, code_width(current))
+        append_code(&restarted, clear_code, code_width(current.size))
         clear(fresh)
         while restarted.end < pixels.count and fresh.size < MAX_CODES:
             extend(&restarted, fresh, pixels)
-            if restarted.count == 1 + period:
-                break
-        may_continue = position > 0 and not period
+        may_continue = position > 0
         while may_continue and continued.end < restarted.end and continued.bits < restarted.bits:
             extend(&continued, current, pixels)
         if may_continue and continued.bits < restarted.bits:
@@ -186,17 +184,12 @@ cdef void write_codes(
         for i in range(shorter.count):
             put(writer, shorter.codes[i] >> 4, shorter.codes[i] & 15)
         position = shorter.end
-    put(writer, clear_code + 1, code_width(current))
+    put(writer, clear_code + 1, code_width(current.size))
     put(writer, 0, 7)
 
 
-def lzw_compress(
-    const uint8_t[::1] preferred, const uint8_t[::1] alternative, int code_size, int period=0
-):
-    """Returns the LZW codes, not yet cut into sub-blocks, for indices below 2 ** `code_size`.
-
-    With a `period`, the dictionary is cleared after every `period` codes.
-    """
+def lzw_compress(const uint8_t[::1] preferred, const uint8_t[::1] alternative, int code_size):
+    """Returns the LZW codes, not yet cut into sub-blocks, for indices below 2 ** `code_size`."""
     if not (2 <= code_size <= 8 and 0 < preferred.shape[0] == alternative.shape[0]):
         raise ValueError("LZW needs a code size from 2 to 8 and two indices for each pixel")
     cdef Pixels pixels = Pixels(&preferred[0], &alternative[0], preferred.shape[0])
@@ -207,8 +200,24 @@ def lzw_compress(
             raise MemoryError
         dictionary[0].code_size = dictionary[1].code_size = code_size
         with nogil:
-            write_codes(&writer, &pixels, &dictionary[0], &dictionary[1], period)
+            write_codes(&writer, &pixels, &dictionary[0], &dictionary[1])
         return <bytes>(<char*>writer.data)[:writer.size]
     finally:
         free(writer.data)
         free(dictionary)
+
+
+def lzw_pack(const uint16_t[::1] codes, int code_size):
+    """Returns the bytes of codes that are chosen already, each as wide as a decoder expects it."""
+    cdef bytearray data = bytearray(2 * codes.shape[0] + 8)
+    cdef BitWriter writer = BitWriter(<uint8_t*><char*>data, 0, 0, 0)
+    cdef int clear_code = 1 << code_size, size = clear_code + 2
+    cdef bint grows = False
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(codes.shape[0]):
+            put(&writer, codes[i], code_width(size))
+            size = clear_code + 2 if codes[i] == clear_code else min(size + grows, MAX_CODES)
+            grows = codes[i] != clear_code
+        put(&writer, 0, 7)
+    return bytes(data[:writer.size])

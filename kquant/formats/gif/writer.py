@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kquant.engine.images import NO_COLORS, Bytes, IndexedImage
+from kquant.engine.images import NO_COLORS, Bytes, IndexedImage, Shorts
 from kquant.engine.patches import (
-    CODES_PER_DICTIONARY,
+    FIRST_STRING,
+    MOST_CODES,
     SKIP,
     OutputFrame,
     Patch,
@@ -17,7 +18,7 @@ from kquant.engine.patches import (
     place_frame,
 )
 from kquant.errors import KquantError
-from kquant.formats._kernels.kernels import lzw_compress
+from kquant.formats._kernels.kernels import lzw_compress, lzw_pack
 from kquant.formats.clip import Metadata
 from kquant.formats.color.profiles import open_profile
 from kquant.formats.gif import blocks as gif
@@ -86,7 +87,10 @@ def _pack(frame: OutputFrame, effort: Effort, keeps_indices: bool) -> _PackedFra
     """Compresses a patch with the global colour table, or with a local one if that is smaller."""
     patch = frame.patch
     assert patch is not None
-    counts = np.bincount(patch.symbols.ravel(), minlength=SKIP + 1)
+    # Every symbol in a string has been a code by itself before.
+    counts = np.bincount(
+        patch.symbols.ravel() if patch.codes is None else patch.codes, minlength=SKIP + 1
+    )
     is_used, clear = counts[:SKIP] > 0, _transparent_index(patch.palette)
     # Some viewers show no transparency unless the first frame has a transparent index, and with
     # a palette for each scene it is not yet known whether a later frame needs one.
@@ -125,17 +129,18 @@ def _compress(patch: Patch, index_map: Bytes, transparent: int | None, effort: E
     look the same, so several mixes of the two are compressed and the smallest is kept.
     """
     index_map = np.append(index_map, np.uint8(transparent or 0))
+    if patch.codes is not None:
+        return _chosen_data(patch.codes, index_map)
     masked = index_map.take(patch.symbols.ravel())
     plain = masked if patch.redrawn is None else index_map.take(patch.redrawn.ravel())
-    period = CODES_PER_DICTIONARY if patch.has_codes else 0
     if transparent is None or np.array_equal(plain, masked):
-        return _image_data(plain, plain, period)
+        return _image_data(plain, plain)
     # Do not redraw with an index so high that every code would need another bit.
     narrow = np.where(plain < 1 << _code_size(masked), plain, masked)
-    trials = [(masked, masked, period), (masked, narrow, 0), (plain, plain, 0)]
+    trials = [(masked, masked), (masked, narrow), (plain, plain)]
     if effort != "fast":
         mixed = _with_flat_runs_drawn(masked, narrow)
-        trials += [(narrow, masked, 0), (mixed, mixed, 0)]
+        trials += [(narrow, masked), (mixed, mixed)]
     return min((_image_data(*trial) for trial in trials), key=len)
 
 
@@ -148,11 +153,21 @@ def _with_flat_runs_drawn(masked: Bytes, plain: Bytes) -> Bytes:
     return np.where(np.repeat(is_busy, np.diff(starts, append=len(is_skip))), masked, plain)
 
 
-def _image_data(preferred: Bytes, alternative: Bytes, period: int = 0) -> bytes:
+def _image_data(preferred: Bytes, alternative: Bytes) -> bytes:
     """Compresses pixels that may each be written as either of two indices."""
     code_size = max(_code_size(preferred), _code_size(alternative))
-    codes = lzw_compress(preferred, alternative, code_size, period)
+    codes = lzw_compress(preferred, alternative, code_size)
     return bytes([code_size]) + gif.make_sub_blocks(codes)
+
+
+def _chosen_data(codes: Shorts, index_map: Bytes) -> bytes:
+    """Renumbers a patch's own codes for the least code size that holds its indices."""
+    code_size = _code_size(index_map.take(codes[codes <= SKIP]))
+    clear = 1 << code_size
+    strings = np.arange(MOST_CODES - FIRST_STRING) + clear + 2
+    numbers = np.concatenate([index_map, [clear], strings]).astype(np.uint16)
+    data = lzw_pack(np.append(numbers.take(codes), np.uint16(clear + 1)), code_size)
+    return bytes([code_size]) + gif.make_sub_blocks(data)
 
 
 def _code_size(indices: Bytes) -> int:

@@ -3,9 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import islice
-
-import numpy as np
 
 from kquant.engine.images import Bytes, Raster, to_rgba
 from kquant.engine.metrics.ssimulacra2 import score
@@ -15,7 +12,6 @@ from kquant.formats.resample import resample
 from kquant.operations.pipeline.edits import edited
 from kquant.operations.pipeline.policies import policy_for
 from kquant.operations.pipeline.result import QuantizeResult
-from kquant.operations.pipeline.selection import after_selection, selected
 from kquant.options import Options
 from kquant.options.geometry import Resize
 
@@ -23,27 +19,23 @@ _FIRST_BITS_PER_PIXEL = 2  # about what a photo's best size has
 _STEP = 2**0.5  # in the length of a side
 _LEAST_SIDE = 8
 _VIEW_PIXELS = 2_000_000  # a screen
-_FRAMES_VIEWED = 3
 _FEWER_COLORS = (128, 64, 32, 16, 8, 4)
 
 
 def in_best_size(
     clip: Clip, options: Options, quantize: Callable[[Clip, Options], QuantizeResult]
 ) -> QuantizeResult:
-    """Runs `quantize` at a ladder of sizes, for as long as the picture gets better.
+    """Runs `quantize` on a still image at a ladder of sizes, while the picture gets better.
 
     Rung 0 is the full size. Results are scaled to one viewing size, and scored there.
     """
-    clip, options = selected(clip, options), after_selection(options)
     assert options.max_size
     budget, size = options.max_size.in_bytes(clip.file_size), (clip.width, clip.height)
-    first_pixels = max(8 * budget / _FIRST_BITS_PER_PIXEL / clip.length, 1)
+    first_pixels = max(8 * budget / _FIRST_BITS_PER_PIXEL, 1)
     longest = options.output_format.longest_side
     view_share = max(_VIEW_PIXELS, 2 * first_pixels) / math.prod(size)
     view_scale = min(1, view_share**0.5, longest / max(size))
     view = edited(clip, replace(options, resize=Resize(percent=100 * view_scale)))
-    step = -(-view.length // _FRAMES_VIEWED)
-    references = [frame.pixels for frame in islice(view.frames(), 0, None, step)]
     highest = max(0, math.ceil(math.log(max(size) / longest, _STEP)))
     lowest = max(highest, int(math.log(max(size) / _LEAST_SIDE, _STEP)))
     scores: dict[int, float] = {}
@@ -51,7 +43,7 @@ def in_best_size(
 
     def in_view(image: Raster) -> Bytes:
         pixels = to_rgba(image)
-        is_same = pixels.shape == references[0].shape
+        is_same = pixels.shape == view.first.pixels.shape
         return pixels if is_same else resample(pixels, (view.width, view.height))
 
     def judged(rung: int) -> float:
@@ -61,9 +53,8 @@ def in_best_size(
                 result = quantize(clip, replace(options, resize=Resize(percent=100 / _STEP**rung)))
             except OverBudgetError:
                 return -math.inf
-            shown = map(in_view, islice(result.encoding.images(), 0, None, step))
-            points = [score(*pair, options.jobs) for pair in zip(references, shown, strict=True)]
-            results[rung], scores[rung] = result, float(np.mean(points))
+            points = score(view.first.pixels, in_view(result.encoding.first), options.jobs)
+            results[rung], scores[rung] = result, points
         return scores[rung]
 
     rung = min(max(round(math.log(math.prod(size) / first_pixels, _STEP**2)), highest), lowest)

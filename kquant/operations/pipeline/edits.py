@@ -1,5 +1,6 @@
 """Changes a clip as the options ask, before a palette is fitted: frames in, frames out."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -58,6 +59,12 @@ def edited(clip: Clip, options: Options) -> Clip:
     return clip
 
 
+def with_output_alpha(pixels: Bytes, options: Options) -> Bytes:
+    """Returns the pixels with their alpha cut, unless the output can have it soft."""
+    is_soft = options.alpha == options.output_format.alpha == "soft" and not options.color_key
+    return pixels if is_soft else hard_edged(pixels)
+
+
 def hard_edged(pixels: Bytes) -> Bytes:
     """Makes every pixel opaque or clear, whichever is nearer."""
     if not has_transparency(pixels):
@@ -85,7 +92,12 @@ def _paced(clip: Clip, options: Options) -> Clip:
     is_retimed = options.fps or options.speed != 1 or options.hold
     if clip.is_still or (not is_retimed and clip.format == options.output_format.name):
         return clip
-    return clip.with_frames(partial(_paced_frames, clip, options), data=None)
+    # The length is an estimate: as many frames are dropped as if all were like the first.
+    seconds = intended_duration(clip.first.duration or 0, clip.format) / options.speed / 1000
+    length = max(round(clip.length * min(seconds * (options.fps or math.inf), 1)), 2)
+    return replace(clip, length=length).with_frames(
+        partial(_paced_frames, clip, options), data=None
+    )
 
 
 def _paced_frames(clip: Clip, options: Options) -> Iterator[Frame]:

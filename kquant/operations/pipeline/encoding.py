@@ -14,6 +14,7 @@ from kquant.engine.color.exact import index_exactly
 from kquant.engine.data_channels import channel_mse
 from kquant.engine.images import Bytes, IndexedImage, Raster
 from kquant.engine.metrics.distortion import entry_counts, psnr_from_mse
+from kquant.engine.metrics.ssimulacra2 import score
 from kquant.engine.palette.fitting import PaletteFit
 from kquant.engine.patches import OutputFrame
 from kquant.formats.clip import BIT_DEPTH, Clip, Frame
@@ -22,10 +23,13 @@ from kquant.formats.metadata.marks import with_mark
 from kquant.formats.metadata.transfer import with_metadata_of
 from kquant.formats.strip import strip_metadata
 from kquant.operations.pipeline import fidelity
+from kquant.operations.pipeline.edits import with_output_alpha
 from kquant.operations.pipeline.entries import layout_of, promises_entries, written_palette
 from kquant.options import Options
 from kquant.runtime.streams import prefetched
 from kquant.types import MAX_COLORS
+
+_SCORED_PIXELS, _FEWEST_SCORED, _MOST_SCORED = 8_000_000, 8, 32  # the last two are in frames
 
 # From the pixels of each source frame to what the output shows in its place, in the same order.
 Render = Callable[[Iterator[Bytes]], Iterator[OutputFrame]]
@@ -46,6 +50,7 @@ class Measures:
     counts: NDArray[np.int64] = field(default_factory=lambda: np.zeros(MAX_COLORS, np.int64))
     losses: dict[str, None] = field(default_factory=dict)
     has_alpha: bool = False  # in the source
+    scores: list[float] = field(default_factory=list)  # of some frames of a clip with a target
 
     def add(self, source: Frame, image: Raster, is_data: bool) -> None:
         self.frames += 1
@@ -151,8 +156,12 @@ class Encoding:
                 yield frame.pixels
 
         jobs = 1 if self.source.is_still else self.options.jobs
-        for output in prefetched(render(prefetched(pixels(), jobs)), jobs):
+        step = _scoring_step(self.source, self.options)
+        for number, output in enumerate(prefetched(render(prefetched(pixels(), jobs)), jobs)):
             frame = waiting.popleft()
+            if step and number % step == 0:
+                wanted = with_output_alpha(frame.pixels, self.options)
+                self.measures.scores.append(score(wanted, output.image, jobs))
             self.measures.add(frame, output.image, self.options.alpha == "data")
             yield output._replace(duration=frame.duration or 0)
 
@@ -173,6 +182,15 @@ class Encoding:
                 for frame in frames
             )
         return options.output_format.write(frames, metadata, options.effort, options.jobs)
+
+
+def _scoring_step(source: Clip, options: Options) -> int | None:
+    """Returns how far apart the frames are that get a score as they pass, if a target needs any."""
+    if source.is_still or not (options.quality or options.max_size):
+        return None
+    count = _SCORED_PIXELS // (source.width * source.height) if options.quality else 0
+    count = min(max(count, _FEWEST_SCORED), _MOST_SCORED)
+    return -(-source.length // count) | 1  # an odd step meets both frames of a blink
 
 
 def stand_in(source: Clip, options: Options) -> bytes | None:

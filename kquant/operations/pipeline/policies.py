@@ -34,7 +34,7 @@ from kquant.engine.remap import remap
 from kquant.engine.two_tone import threshold_for
 from kquant.errors import KquantError
 from kquant.formats.clip import HIDDEN_COLOR, Clip
-from kquant.operations.pipeline.edits import hard_edged
+from kquant.operations.pipeline.edits import hard_edged, with_output_alpha
 from kquant.operations.pipeline.encoding import Encoding, Render, frame_by_frame, stand_in
 from kquant.operations.pipeline.entries import (
     as_array,
@@ -78,9 +78,7 @@ class PalettePolicy(ABC):
 
     def prepared(self, pixels: Bytes) -> Bytes:
         """Returns a frame as the palette is to show it: with alpha cut, unless it can be soft."""
-        options = self.options
-        is_soft = options.alpha == options.output_format.alpha == "soft" and not options.color_key
-        return pixels if is_soft else hard_edged(pixels)
+        return with_output_alpha(pixels, self.options)
 
     @cached_property
     def analysis(self) -> Analysis:
@@ -114,8 +112,8 @@ class PalettePolicy(ABC):
         """Dithers to `palette`, or to those that follow the scene if there is none."""
         if self.source.is_still and palette is not None:
             return frame_by_frame(lambda _: remap(self.analysis, palette, params))
-        pixels = self.source.width * self.source.height
-        settings = animation_params(params, pixels, palette.error if palette else None)
+        size = self.source.width, self.source.height
+        settings = animation_params(params, *size, palette.error if palette else None)
         palettes = palette or ScenePalettes(settings, is_default)
         return lambda frames: dither_frames(
             map(self.prepared, frames), palettes, settings, self.options.jobs

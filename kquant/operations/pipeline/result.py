@@ -211,14 +211,17 @@ class QuantizeResult(Result):
     """What `quantize` returns.
 
     `knee` is the k that `k="auto"` chose. `quality_estimate` is the SSIMULACRA2 score, which is
-    measured only under `quality` or `max_size`.
+    measured only under `quality` or `max_size`. `chosen_fps` is the frame rate, if `resize="auto"`
+    has lowered it.
     """
 
     knee: int | None = None
     quality_estimate: float | None = None
+    chosen_fps: float | None = None
 
     def report(self) -> Report:
         extras = {"knee": self.knee, "quality_estimate": self.quality_estimate}
+        extras["chosen_fps"] = self.chosen_fps
         return super().report() | {key: value for key, value in extras.items() if value is not None}
 
 

@@ -53,7 +53,7 @@ class Encoder(Protocol):
 
     @property
     def analysis(self) -> Analysis:
-        """Its `key_frames` are what results are scored against."""
+        """Its `pixels` are what a still result is scored against."""
 
     def lossless(self) -> Encoding | None:
         """Encodes the clip without loss, if that is possible."""
@@ -135,13 +135,13 @@ def with_needed_colors(encoder: Encoder) -> Encoding | None:
 
 
 def score_of(encoding: Encoding, analysis: Analysis) -> float:
-    """Returns the mean SSIMULACRA2 of the key frames, rounded down. Only an exact file gets 100."""
+    """Returns the SSIMULACRA2, or its mean over some frames, rounded down. 100 means exact."""
     if encoding.is_exact or encoding.psnr is None:
         return 100
     if encoding.score is None:
-        sources, jobs = analysis.key_frames, encoding.options.jobs
-        shown = ((sources.get(number), image) for number, image in enumerate(encoding.images()))
-        scores = [score(source, image, jobs) for source, image in shown if source is not None]
+        scores = encoding.measures.scores or [
+            score(analysis.pixels, encoding.first, encoding.options.jobs)
+        ]
         encoding.score = math.floor(10 * min(float(np.mean(scores)), 99.9)) / 10
     return encoding.score
 

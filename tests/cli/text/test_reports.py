@@ -10,6 +10,7 @@ from batch.folders import make_images, snapshot
 from PIL import Image
 from support import photo_like, soft_disc
 
+import kquant
 from kquant.formats.color.notation import to_hex
 from kquant.formats.palettes.files import read_palette
 from kquant.text import short_size
@@ -235,3 +236,13 @@ def test_palette_out_fails_where_there_is_no_palette(cli):
     run = cli("pca-color a.png -n 2 --palette-out p.hex")
     assert (run.code, os.path.exists("p.hex")) == (1, False)
     assert "no palette" in run.err
+
+
+def test_the_report_names_resize_auto_and_then_says_what_it_chose(cli):
+    noise = np.random.default_rng(0).integers(0, 256, (12, 60, 80, 3), dtype=np.uint8)
+    kquant.animate(noise, fps=25).save("a.gif")
+    assert "With --resize auto" in cli("animate a.gif --max-size 14KB -o b.gif").out
+    command = "animate a.gif --max-size 6KB --resize auto -f -o b.gif"
+    (report,) = cli(f"{command} --json").objects
+    size = f"{report['width']}x{report['height']}"
+    assert f"chose {size} at {report['chosen_fps']:.3g} frames a second" in cli(command).out

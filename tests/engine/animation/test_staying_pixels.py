@@ -109,7 +109,7 @@ def test_a_small_vivid_dot_in_one_frame_keeps_its_colour_on_the_palette_of_all(f
 def last_errors(frames, k, **changes):
     """Dithers to palettes by scene, and gives the error of each pixel of the last frame."""
     engine = params_for(Options(), k, "lzw")
-    params = replace(animation_params(engine, HEIGHT * WIDTH, None), **changes)
+    params = replace(animation_params(engine, WIDTH, HEIGHT, None), **changes)
     frames = np.pad(frames, [(0, 0)] * 3 + [(0, 1)], constant_values=255)
     *_, last = dither_frames(iter(frames), ScenePalettes(params, True), params, 1)
     return np.abs(last.image - frames[-1].astype(int)).max(axis=2)
@@ -128,3 +128,24 @@ def test_background_from_a_poor_palette_is_drawn_afresh():
     assert last_errors(frames, 8)[patch].min() > MARGIN
     frames[3][patch] = 255
     assert last_errors(frames, 8)[patch].max() <= MARGIN
+
+
+def test_blocks_that_a_codec_flips_to_and_fro_are_drawn_once():
+    frames = np.array([photo_like(HEIGHT, WIDTH) // 2] * 10)
+    frames[1:-1:2, 32:64, 32:96] += 1
+    assert len(np.unique(shown(kquant.animate(frames)), axis=0)) == 1
+
+
+@pytest.mark.parametrize("k", [4, 64])
+def test_two_dots_in_far_corners_cost_little_more_than_the_dots(k):
+    frames = np.array([photo_like(HEIGHT, WIDTH)] * 11)
+    frames[1::2, :3, :3], frames[1::2, -3:, -3:] = 255, 0
+    first = len(kquant.animate(frames[:2], k=k).data)
+    assert (len(kquant.animate(frames, k=k).data) - first) / 9 < 400
+
+
+def test_a_gradient_that_stands_still_is_dithered_in_few_colours():
+    frames = np.array([np.tile(np.linspace(30, 220, WIDTH)[:, None], (HEIGHT, 1, 3))] * 4, np.uint8)
+    frames[1::2, 0, 0] = 220
+    errors = shown(kquant.animate(frames, k=4))[-1] - frames[-1].astype(int)
+    assert np.abs(errors[:, 40:-40].mean(axis=(0, 2))).mean() < 7

@@ -1,0 +1,113 @@
+"""Estimates the bytes of a whole clip from a few short stretches of it."""
+
+import math
+import statistics
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from kquant.engine.animation.motion import levels_apart
+from kquant.engine.images import Bytes
+from kquant.engine.metrics.ssimulacra2 import score
+from kquant.formats.clip import Clip, Frame, clip_of
+from kquant.formats.resample import resample
+
+HELD_PIXELS = 16_000_000  # the most that are kept in memory for one purpose
+GROWTH = 1.7  # the bytes of a video go with its width to this power
+
+_STRETCHES, _MOST_SHARE = 3, 0.2
+# In frames. At every step that the rate allows, the frames that are kept end on the last.
+_LENGTH, _LENGTH_IF_FAST, _FAST_RATE = 7, 13, 31
+_TRIED_SCALE = 0.7
+_GRID_POINTS, _MOVED_LEVELS = 20_000, 4
+_LEAST_MOVED = 0.0002  # the share of a frame that counts as moving even if nothing does
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some stretches of a clip, in memory, with the measures of the whole."""
+
+    stretches: list[list[Frame]]
+    width: int
+    height: int
+    rate: float  # frames a second, where the clip does not rest
+    moved_frames: float  # all that moves in the clip, and its first picture, in whole frames
+    factor: float  # how many times more moves in the whole clip than within the stretches
+
+    @property
+    def scaled_score(self) -> float:
+        """The score of a frame that has been scaled down and up again. It is low for text."""
+        pixels = self.stretches[len(self.stretches) // 2][0].pixels
+        height, width = pixels.shape[:2]
+        smaller = resample(pixels, _sides(width, height, _TRIED_SCALE))
+        return score(pixels, resample(smaller, (width, height)), 1)
+
+    def sides(self, scale: float) -> tuple[int, int]:
+        return _sides(self.width, self.height, scale)
+
+    def part(self, scale: float, step: int) -> Clip:
+        """Joins the stretches, with every `step`th frame, at a scale or the size they have."""
+        size = min(self.sides(scale), self.stretches[0][0].pixels.shape[1::-1])
+        frames = [_scaled(frame, size) for each in self.stretches for frame in each[::step]]
+        return clip_of(partial(iter, frames), len(frames))
+
+    def size(self, scale: float, step: int, encode: Callable[[Clip], int]) -> float:
+        """Estimates the bytes of the whole clip from those that `encode` gives for parts of it."""
+        part = self.part(scale, step)
+        # Each stretch begins with a whole picture, which the clip does only once.
+        firsts = [_scaled(each[0], (part.width, part.height)) for each in self.stretches]
+        openings = encode(clip_of(partial(iter, firsts + firsts[-1:]), len(firsts) + 1))
+        total = openings / len(firsts) + self.factor * max(encode(part) - openings, 0)
+        return float(total * (self.sides(scale)[0] / part.width) ** GROWTH)
+
+
+def sample_of(clip: Clip) -> Sample:
+    """Reads the clip once, to keep stretches of it and to measure how much moves in each frame.
+
+    The stretches are evenly spread, but each waits for something to move, since a screen recording
+    mostly stands still.
+    """
+    is_fast = (clip.first.duration or 0) * _FAST_RATE < 1000
+    length = _LENGTH_IF_FAST if is_fast else _LENGTH
+    count = min(max(int(_MOST_SHARE * clip.length / length), 1), _STRETCHES)
+    share = HELD_PIXELS / (count * length * clip.width * clip.height)
+    size = _sides(clip.width, clip.height, min(math.sqrt(share), 1))
+    starts = [(number + 0.5) * clip.length / count - length / 2 for number in range(count)]
+    stretches: list[list[Frame]] = []
+    durations, moved_in_all, moved_in_stretches, before = [], 0.0, 0.0, None
+    for number, frame in enumerate(clip.frames()):
+        durations.append(frame.duration or 0)
+        if before is not None:
+            moved = _moved_share(before.pixels, frame.pixels)
+            moved_in_all += moved + _LEAST_MOVED
+            is_open = bool(stretches) and len(stretches[-1]) < length
+            if not is_open and starts and number > starts[0] and moved:
+                stretches.append([_scaled(before, size)])
+                starts, is_open = starts[1:], True
+            if is_open:
+                stretches[-1].append(_scaled(frame, size))
+                moved_in_stretches += moved + _LEAST_MOVED
+        before = frame
+    factor = moved_in_all / moved_in_stretches if stretches else 0
+    rate = 1000 / max(statistics.median(durations), 1)
+    still = [[_scaled(clip.first, size)] * length]
+    return Sample(stretches or still, clip.width, clip.height, rate, 1 + moved_in_all, factor)
+
+
+def _moved_share(before: Bytes, pixels: Bytes) -> float:
+    step = max(int(math.sqrt(pixels.size / 4 / _GRID_POINTS)), 1)
+    return float(
+        np.mean(levels_apart(before[::step, ::step], pixels[::step, ::step]) > _MOVED_LEVELS)
+    )
+
+
+def _sides(width: int, height: int, scale: float) -> tuple[int, int]:
+    return max(round(width * scale), 1), max(round(height * scale), 1)
+
+
+def _scaled(frame: Frame, size: tuple[int, ...]) -> Frame:
+    if frame.pixels.shape[1::-1] == size:
+        return frame
+    return Frame(resample(frame.pixels, (size[0], size[1])), frame.duration)
