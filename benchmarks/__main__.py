@@ -9,6 +9,7 @@ from benchmarks import (
     crops,
     devices,
     limits,
+    panels,
     pngquant_flags,
     quality,
     site,
@@ -38,6 +39,8 @@ BENCHMARKS = {
     "pngquant-flags": pngquant_flags.against_pngquant,
     "resize": devices.resize_against_imagemagick,
     "color-depth": devices.color_depth_against_rounding,
+    "hues": panels.hues_against_peers,
+    "scans": panels.scans_against_sauvola,
     "animation": animation.against_peers,
     "animation-size": animation.within_budgets,
 }

@@ -18,7 +18,7 @@ from kquant.batch.execution.work import Job
 from kquant.batch.outcome import Outcome
 from kquant.batch.output.writer import Writer
 from kquant.batch.planning.plan import make_plan
-from kquant.engine.cluster.kmeans import Clustering, kmeans
+from kquant.engine.cluster.kmeans import Clustering
 from kquant.engine.pca.basis import Basis, pca
 from kquant.errors import KquantError, OptionError, QualityNotReachedError
 from kquant.formats.decode import Source, content_of, name_of, opened, reading
@@ -32,6 +32,7 @@ from kquant.operations.pca_stack import StackResult, stack_of
 from kquant.operations.pipeline.loading import load_source
 from kquant.operations.pipeline.result import QuantizeResult, Result
 from kquant.operations.pipeline.shared_palette import fit_shared_palette, sample_of
+from kquant.operations.points import PointClustering, PointElbow, kmeans, kmeans_elbow
 from kquant.operations.registry import OPERATIONS
 from kquant.operations.stats import StatsResult
 from kquant.options import commands
@@ -49,6 +50,8 @@ __all__ = [
     "OptionError",
     "Outcome",
     "PcaColorResult",
+    "PointClustering",
+    "PointElbow",
     "QualityNotReachedError",
     "QuantizeResult",
     "Result",
@@ -57,6 +60,7 @@ __all__ = [
     "animate",
     "elbow",
     "kmeans",
+    "kmeans_elbow",
     "pca",
     "pca_color",
     "pca_stack",
@@ -164,7 +168,7 @@ def pca_stack(sources: Iterable[Source], n: int | None = None, **options: Any) -
 
     `sources` may also be a folder. It keeps `n` components, or else the fewest that hold the share
     `variance`, which is 0.95 by default. On faces, the components are the eigenfaces of Turk and
-    Pentland, "Eigenfaces for recognition" (1991).
+    Pentland, "Eigenfaces for recognition" (1991). Of a single image, the rows are the samples.
     """
     return stack_of(sources, make_options(commands.PCA_STACK, **{"components": n} | options))
 

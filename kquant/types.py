@@ -10,3 +10,6 @@ BitModel = Literal["none", "deflate", "lzw", "webp"]
 
 MAX_COLORS = 256
 MAX_PIXELS = 250_000_000
+
+ByteOrder = Literal["little", "big"]
+RGB565: ColorDepth = (5, 6, 5)

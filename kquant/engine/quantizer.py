@@ -102,7 +102,7 @@ def fit_common_palette(
 
 
 def adopt_palette(
-    histogram: Histogram, colors: Bytes, params: EngineParams, is_fitted: bool
+    histogram: Histogram, colors: Bytes, params: EngineParams, is_fitted: bool, is_panel: bool
 ) -> tuple[Palette, EngineParams]:
     """Decides how to dither to given colours, and returns them with the parameters for that.
 
@@ -114,6 +114,7 @@ def adopt_palette(
         error = mapping_error(histogram, colors, params.space)
     is_dense = len(colors) > _DENSE_COLORS and error < (_DENSE_ERROR * 2 * params.space.span) ** 2
     palette = Palette(colors, colors, NO_COLORS, error, histogram.flatness, histogram.is_drawing)
+    palette = palette._replace(is_panel=is_panel)
     if params.dither == "none" or (params.dither == "auto" and (is_fitted or is_dense)):
         return palette, params
     space = mixing_space(colors, is_linear=params.space is OKLAB)

@@ -37,6 +37,8 @@ def remap(analysis: Analysis, palette: Palette, params: EngineParams) -> Indexed
 def dithered(frame: DitherFrame, palette: Palette, params: EngineParams) -> IndexedImage:
     """Runs the dither that `params` name on the pixels of the frame that are not locked."""
     if palette.is_sparse:
-        pixels = clip_to_palette(frame.pixels, palette.colors, frame.space, params.jobs)
+        pixels = clip_to_palette(
+            frame.pixels, palette.colors, frame.space, params.jobs, palette.is_panel
+        )
         frame = replace(frame, pixels=pixels)
     return DITHERS[params.dither if len(palette.colors) > 1 else "none"](frame, palette, params)

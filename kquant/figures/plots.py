@@ -1,15 +1,20 @@
 """One matplotlib figure for each kind of result."""
 
 import io
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
-from matplotlib import style
+from matplotlib import colormaps, style
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from kquant.engine.cluster.kmeans import Clustering
+from kquant.engine.cluster.knee import Knee
+from kquant.engine.cluster.nearest import Labels
 from kquant.engine.images import Bytes, Doubles
 from kquant.engine.palette.fitting import PaletteFit
 from kquant.engine.palette.k_curve import Curve
@@ -68,18 +73,7 @@ def elbow(result: Curve) -> Figure:
     figure, left, right = _two_panels()
     curve = result.points
     ks = [point.k for point in curve]
-    knee = f"knee: k = {result.knee.k}"
-    if not result.knee.is_clear:
-        knee = f"no clear knee; chosen: k = {result.knee.k}"
-    ticks = ks if len(ks) <= 12 else [k for k in ks if k.bit_count() == 1] or ks[::8]
-    inertias = np.array([point.inertia for point in curve])
-    if result.knee.is_clear or not inertias[0]:
-        heights = _log_log_curve(left, ks, inertias, ticks)
-    else:
-        heights = _linear_curve(left, ks, inertias, result.knee.k)
-    _ring(left, result.knee.k, heights[ks.index(result.knee.k)], knee)
-    left.set_xlabel("colours, k")
-    left.grid()
+    knee, ticks = _error_curve(left, ks, [point.inertia for point in curve], result.knee, "colours")
 
     lossy = [(point.k, point.bytes / 1000, point.psnr) for point in curve if point.psnr is not None]
     right.plot([p[1] for p in lossy], [p[2] for p in lossy], "o-", color=_BLUE, markersize=4)
@@ -99,6 +93,38 @@ def elbow(result: Curve) -> Figure:
     return figure
 
 
+@_styled
+def point_elbow(
+    ks: Sequence[int], inertias: Sequence[float], knee: Knee, fit: Clustering, points: Doubles
+) -> Figure:
+    """Plots the inertia against k, and the clusters at the knee."""
+    figure, left, right = _two_panels()
+    _error_curve(left, list(ks), inertias, knee, "clusters")
+    centers = _scatter_points(right, points, fit.labels, fit.centers)
+    right.scatter(*_xy(centers), s=_marker_area(knee.k), c="white", edgecolors=_INK)
+    right.set_title(f"The clusters at k = {knee.k}")
+    return figure
+
+
+def _error_curve(
+    axes: Axes, ks: list[int], inertias: Sequence[float], knee: Knee, noun: str
+) -> tuple[str, list[int]]:
+    """Plots the error against k. Returns the knee's label, and the k that are worth a label."""
+    label = f"knee: k = {knee.k}" if knee.is_clear else f"no clear knee; chosen: k = {knee.k}"
+    has_room = len(ks) <= 12 and all(9 * one <= 8 * other for one, other in pairwise(ks))
+    ticks = ks if has_room else [k for k in ks if k.bit_count() == 1] or ks[::8]
+    if knee.is_clear or not inertias[0]:
+        heights = _log_log_curve(axes, ks, np.array(inertias), ticks)
+        axes.set_title(f"Error against {noun}, on log-log axes")
+    else:
+        heights = _linear_curve(axes, ks, np.array(inertias), knee.k)
+        axes.set_title(f"Error against {noun}")
+    _ring(axes, knee.k, heights[ks.index(knee.k)], label)
+    axes.set_xlabel(f"{noun}, k")
+    axes.grid()
+    return label, ticks
+
+
 def _log_log_curve(axes: Axes, ks: list[int], inertias: Doubles, ticks: list[int]) -> Doubles:
     """Plots inertia on the log-log axes where a clear knee shows. Returns the plotted heights."""
     axes.plot(ks, inertias, "o-", color=_BLUE, markersize=4)
@@ -110,7 +136,7 @@ def _log_log_curve(axes: Axes, ks: list[int], inertias: Doubles, ticks: list[int
         axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(least)))
     axes.set_xticks(ticks, [str(k) for k in ticks])
     axes.set_xticks([], minor=True)
-    axes.set(title="Error against colours, on log-log axes", ylabel="inertia")
+    axes.set_ylabel("inertia")
     return inertias
 
 
@@ -124,7 +150,7 @@ def _linear_curve(axes: Axes, ks: list[int], inertias: Doubles, knee: int) -> Do
     axes.plot([knee, knee], gap, ":", color=_RED, label="furthest below that line")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.set(title="Error against colours", ylabel=f"RMS error, as a share of that at k = {ks[0]}")
+    axes.set_ylabel(f"RMS error, as a share of that at k = {ks[0]}")
     axes.set_ylim(bottom=0)
     return errors
 
@@ -172,6 +198,22 @@ def clustering(fit: PaletteFit, space: str) -> Figure:
     history = fit.clustering.history
     centers = np.array([step.centers for step in history])
     paths = _scatter_colors(left, fit.points.astype(np.float64), fit.colors, centers)
+    left.set_title("Sampled colours, and the path of each centre")
+    _progress(left, right, paths, fit.clustering)
+    return figure
+
+
+@_styled
+def point_clustering(fit: Clustering, points: Doubles) -> Figure:
+    """Plots the path of each centre through the points, and the inertia along it."""
+    figure, left, right = _two_panels()
+    centers = np.array([step.centers for step in fit.history])
+    left.set_title("The points by cluster, and the path of each centre")
+    _progress(left, right, _scatter_points(left, points, fit.labels, centers), fit)
+    return figure
+
+
+def _progress(left: Axes, right: Axes, paths: Doubles, fit: Clustering) -> None:
     size = _marker_area(paths.shape[1])
     tracks = list(paths.swapaxes(0, 1))
     left.add_collection(LineCollection(tracks, colors=_INK, linewidths=1.2, path_effects=_HALO))
@@ -180,13 +222,11 @@ def clustering(fit: PaletteFit, space: str) -> Figure:
         *_xy(paths[0]), s=size / 3, c=_RED, edgecolors="white", lw=0.6, label="start", zorder=4
     )
     left.legend(reverse=True)
-    left.set_title("Sampled colours, and the path of each centre")
 
-    right.plot([step.inertia for step in history], "o-", color=_BLUE, markersize=4)
+    right.plot([step.inertia for step in fit.history], "o-", color=_BLUE, markersize=4)
     right.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     right.set(title="Inertia by iteration", xlabel="iteration", ylabel="inertia")
     right.grid()
-    return figure
 
 
 @_styled
@@ -224,6 +264,17 @@ def _scatter_colors(axes: Axes, points: Doubles, colors: Bytes, others: Doubles)
     least_reach = 0.05 * np.ptp(dots[:, 0])
     axes.update_datalim([(0, -least_reach), (0, least_reach)])
     return basis.project(others)
+
+
+def _scatter_points(axes: Axes, points: Doubles, labels: Labels, others: Doubles) -> Doubles:
+    """Does the same with a colour for each label. One or two columns are shown as they are."""
+    colors = colormaps["tab10"](labels % 10, bytes=True)
+    if points.shape[1] > 2:
+        return _scatter_colors(axes, points, np.asarray(colors), others)
+    points, others = (np.concatenate([each, 0 * each], axis=-1) for each in (points, others))
+    shown = np.random.default_rng(0).permutation(len(points))[:_MOST_DOTS]
+    axes.scatter(*_xy(points[shown]), s=12, c=np.asarray(colors)[shown] / 255, linewidths=0)
+    return others[..., :2]
 
 
 def _xy(points: Doubles) -> tuple[Doubles, Doubles]:

@@ -9,9 +9,9 @@ from kquant.engine.color.rebuild import to_levels, with_alpha
 from kquant.engine.images import OPAQUE, Bytes, Doubles
 from kquant.engine.pca.basis import Basis
 from kquant.figures import views
-from kquant.figures.preview_layout import as_png, column, framed, grid, note, title
+from kquant.figures.preview_layout import as_png, captioned, column, framed, grid, note, title
 
-_TILE = (160, 160)
+_TILE, _PANEL = (160, 160), (768, 768)
 _COLUMNS = 8
 _COMPONENTS_SHOWN = 2 * _COLUMNS - 1
 _PAIRS_SHOWN = _COLUMNS
@@ -50,6 +50,17 @@ def stack(
         _section("Originals and reconstructions", summary, pairs),
     ]
     return as_png(column(sections))
+
+
+def rebuilt_image(original: Bytes, reconstruction: Bytes, summary: str) -> bytes:
+    """Returns a PNG file of one image beside what its leading components give."""
+    height, width, _ = original.shape
+    size = views.fitted((width, height), _PANEL)
+    panels = [
+        captioned(views.scaled(original, size), "Original", f"{width}x{height}"),
+        captioned(views.scaled(reconstruction, size), "Rebuilt from its rows", summary),
+    ]
+    return as_png(grid(panels, 2))
 
 
 def _section(heading: str, details: str, tiles: list[Image.Image]) -> Image.Image:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from kquant.engine.images import Bytes
 from kquant.errors import KquantError
 from kquant.formats.pixels import has_transparency
-from kquant.types import ColorDepth
+from kquant.types import ByteOrder, ColorDepth
 
 Remainders = NDArray[np.int8]
 STEPS_PER_LEVEL = 257  # 65535 / 255: the 16-bit steps between two 8-bit levels
@@ -40,9 +40,13 @@ class Layout(NamedTuple):
     codes: tuple[int, ...] | None = None  # the values to store in place of the indices
     keyed: tuple[int, ...] = ()  # the opaque entry that stands for transparency, if there is one
     keeps_indices: bool = False  # so a GIF's frames may not have colour tables of their own
+    byte_order: ByteOrder = "little"  # of RGB565
+    has_planes: bool = False  # one of 1 bit for each entry that is not white
 
     def bits_for(self, entries: int, choices: tuple[int, ...] = (1, 2, 4, 8)) -> int:
         """Returns the bits per pixel for a palette of `entries` colours, or raises if too few."""
+        if self.has_planes:
+            return 1
         count = max(self.codes) + 1 if self.codes else entries
         least = next(bits for bits in choices if count <= 1 << bits)
         if self.bits and self.bits < least:

@@ -35,16 +35,20 @@ class OutputFormat(NamedTuple):
     animates: bool = False
     holds_true_color: bool = False
     bit_model: BitModel = "none"  # its compression, which the dither can optimise for
-    index_bits: tuple[int, ...] = ()  # those that --bits can choose from
+    bits: tuple[int, ...] = ()  # those that --bits can choose from
     is_packed: bool = False  # its pixels go to a display as they are
     holds_name: bool = False  # the content depends on the file's name
 
     def check_bits(self, bits: int) -> None:
-        if not self.index_bits:
+        if not self.bits:
             raise OptionError(f"--bits and the format {self.name} cannot be used together")
-        if bits not in self.index_bits:
-            choices = listed([str(each) for each in self.index_bits])
+        if bits not in self.bits:
+            choices = listed([str(each) for each in self.bits])
             raise OptionError(f"--bits must be {choices} for {self.name}, not {bits}")
+
+    def check_planes(self) -> None:
+        if not self.is_packed:
+            raise OptionError(f"--planes and the format {self.name} cannot be used together")
 
     def check_fits(self, width: int, height: int, frames: int = 1) -> None:
         if max(width, height) > self.longest_side:
@@ -84,7 +88,7 @@ class OutputFormat(NamedTuple):
         return self.write([OutputFrame(image)], metadata, effort, jobs)
 
 
-_packed_format = partial(OutputFormat, alpha="hard", index_bits=INDEX_BITS, is_packed=True)
+_packed_format = partial(OutputFormat, alpha="hard", bits=(*INDEX_BITS, 16), is_packed=True)
 FORMATS = {
     each.name: each
     for each in (
@@ -95,7 +99,7 @@ FORMATS = {
             animates=True,
             holds_true_color=True,
             bit_model="deflate",
-            index_bits=INDEX_BITS,
+            bits=INDEX_BITS,
         ),
         OutputFormat(
             "gif",
@@ -115,7 +119,7 @@ FORMATS = {
             holds_true_color=True,
             bit_model="webp",
         ),
-        OutputFormat("bmp", bmp.write_bmp, (".bmp",), alpha="none", index_bits=bmp.INDEX_BITS),
+        OutputFormat("bmp", bmp.write_bmp, (".bmp",), alpha="none", bits=(*bmp.INDEX_BITS, 24)),
         _packed_format("raw", write_raw, (".bin", ".raw")),
         _packed_format("c", write_c, (".h",), holds_name=True),
     )

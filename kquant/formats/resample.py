@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from kquant.engine.color.spaces import OKLAB
-from kquant.engine.images import OPAQUE, Bytes, Floats
+from kquant.engine.images import OPAQUE, Bytes, Floats, pack, unpack
 from kquant.formats.pixels import clear_hidden_colors, has_transparency
 from kquant.runtime.bands import small_bands
 from kquant.runtime.threads import in_parallel
@@ -73,6 +73,15 @@ def resample(
         result[..., 3] = _to_bytes(alpha)
         clear_hidden_colors(result)
     return result
+
+
+def resample_nearest(rgba: Bytes, size: tuple[int, int], box: Box) -> Bytes:
+    """Scales `box` to `size` by giving each new pixel the colour under its middle."""
+    columns, rows = (
+        (start + (np.arange(count) + 0.5) * (end - start) / count).astype(np.intp)
+        for start, end, count in zip(box[:2], box[2:], size, strict=True)
+    )
+    return unpack(pack(rgba)[np.ix_(rows, columns)])
 
 
 def _reach(start: float, end: float, count: int) -> slice:

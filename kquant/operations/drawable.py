@@ -26,14 +26,8 @@ class Figure(bytes):
         return f"<figure of {len(self):,} bytes>"
 
 
-class Drawable(ABC):
-    """A result that can draw itself. The figures are imported only when one is drawn."""
-
-    def preview(self, path: Destination | None = None) -> Figure:
-        """Returns the PNG that `--preview` draws, and also writes it to `path` if one is given."""
-        if not (path is None or is_file_object(path) or path_of(path).suffix.lower() == ".png"):
-            raise OptionError(f"a preview must end in .png, not {str(path)!r}")
-        return _saved(self.draw_preview(), path)
+class Plottable(ABC):
+    """A result that has a plot. The figures are imported only when one is drawn."""
 
     def plot(self, path: Destination | None = None) -> Figure:
         """Returns the chart that `--plot` draws, and also writes it to `path` if one is given.
@@ -53,12 +47,22 @@ class Drawable(ABC):
         return plots.as_file(self.chart(), suffix.lower())
 
     @abstractmethod
-    def draw_preview(self) -> bytes:
-        """Returns a PNG file of the source beside the result."""
-
-    @abstractmethod
     def chart(self) -> "Chart":
         """Returns the plot as a Matplotlib figure."""
+
+
+class Drawable(Plottable):
+    """A result that can also draw a preview of itself."""
+
+    def preview(self, path: Destination | None = None) -> Figure:
+        """Returns the PNG that `--preview` draws, and also writes it to `path` if one is given."""
+        if not (path is None or is_file_object(path) or path_of(path).suffix.lower() == ".png"):
+            raise OptionError(f"a preview must end in .png, not {str(path)!r}")
+        return _saved(self.draw_preview(), path)
+
+    @abstractmethod
+    def draw_preview(self) -> bytes:
+        """Returns a PNG file of the source beside the result."""
 
     def _repr_png_(self) -> bytes:
         return self.draw_preview()

@@ -1,4 +1,4 @@
-"""PCA across images of one size, each flattened to a row: eigenfaces."""
+"""PCA across images of one size, each flattened to a row, or across the rows of one image."""
 
 import os
 from collections import Counter
@@ -70,7 +70,8 @@ class StackResult(Drawable):
 
     `originals` and `reconstructions` are bytes of shape (images, height, width, channels), without
     alpha. There is one channel if every image is grey, and otherwise three. Each row of
-    `basis.components` is such an image, flattened.
+    `basis.components` is such an image, flattened. If there is only one image, its rows are the
+    samples, and a component is a row of pixels.
     """
 
     members: tuple[StackMember, ...]
@@ -137,6 +138,8 @@ class StackResult(Drawable):
 
         kept = f"{self.variance_kept:.1%} of the variance, {fidelity(self.psnr, self.losses)}"
         summary = f"{counted(len(self.basis.components), 'component')}, {kept}"
+        if len(self.members) == 1:
+            return preview_stack.rebuilt_image(self.original(0), self.reconstruction(0), summary)
         pair = self.original, self.reconstruction
         return preview_stack.stack(self.basis, len(self.members), *pair, summary)
 
@@ -146,14 +149,14 @@ class StackResult(Drawable):
         ratios = self.basis.explained_variance_ratio
         # It goes on past the components that were kept, so that the count for a share shows.
         if self.variance_kept < _VARIANCE_PLOTTED:
-            rows = self.originals.reshape(len(self.originals), -1)
+            rows = _samples(self.originals)
             ratios = pca(rows, variance=_VARIANCE_PLOTTED).explained_variance_ratio
         return plots.variance(ratios, len(self.basis.components), DEFAULT_VARIANCE)
 
     def _bits(self) -> Report:
         images, height, width, _ = self.originals.shape
-        basis, pixels = self.basis, height * width
-        numbers = basis.mean.size + basis.components.size + images * len(basis.components)
+        basis, pixels, samples = self.basis, height * width, len(_samples(self.originals))
+        numbers = basis.mean.size + basis.components.size + samples * len(basis.components)
         alpha_planes = sum(member.alpha is not None for member in self.members)
         original = pixels * sum(member.bits_per_pixel for member in self.members)
         compressed = numbers * _NUMBER_BITS + alpha_planes * pixels * 8
@@ -177,7 +180,8 @@ def check_stack(headers: Sequence[tuple[str, Header]], options: Options | None =
         _check_shape(named, model)
     images, pixels = len(headers), usual[0] * usual[1]
     columns = pixels * (1 if all(header.is_grey for _, header in headers) else 3)
-    fit = _bytes_to_fit(images, columns, options.components or min(images, columns))
+    shape = (images, columns) if images > 1 else (usual[1], columns // usual[1])
+    fit = _bytes_to_fit(*shape, min(options.components or columns, *shape))
     _check_memory(images, images * pixels * _BYTES_PER_PIXEL + fit)
 
 
@@ -204,12 +208,16 @@ def pca_stack(clips: Iterable[Clip], names: Sequence[str], options: Options) -> 
     """Fits the basis and rebuilds the images. Each clip is let go once its pixels are copied."""
     _check_image_count(len(names), options)
     members, originals = _gather(clips, names, options)
-    rows = originals.reshape(len(members), -1)
+    rows = _samples(originals)
+    if len(members) == 1 and (options.components or 0) > min(rows.shape):
+        raise KquantError(
+            f"-n is {options.components}, but this image's rank is at most {min(rows.shape)}"
+        )
     if options.components is not None and options.components > rows.shape[1]:
         raise KquantError(
             f"-n is {options.components}, but these images have only {rows.shape[1]} values each"
         )
-    fit = _bytes_to_fit(*rows.shape, options.components or min(rows.shape))
+    fit = _bytes_to_fit(len(rows), rows.shape[1], options.components or min(rows.shape))
     _check_memory(len(rows), rows.size + fit)
     variance = None if options.components else options.variance or DEFAULT_VARIANCE
     rebuilt = np.empty_like(rows)
@@ -218,6 +226,10 @@ def pca_stack(clips: Iterable[Clip], names: Sequence[str], options: Options) -> 
         for part in blocks(*rows.shape):
             rebuilt[part] = to_levels(basis.recover(basis.project(rows[part])))
     return StackResult(members, originals, rebuilt.reshape(originals.shape), basis, options)
+
+
+def _samples(images: Bytes) -> Bytes:
+    return images.reshape(len(images) if len(images) > 1 else images.shape[1], -1)
 
 
 def _gather(
@@ -246,7 +258,7 @@ def _gather(
 def _check_image_count(images: int, options: Options) -> None:
     if images == 0:
         raise KquantError("the stack has no images")
-    if options.components is not None and options.components > images:
+    if options.components is not None and options.components > images > 1:
         raise KquantError(
             f"-n is {options.components}, but can be at most {images}, the number of images"
         )

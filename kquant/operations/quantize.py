@@ -3,8 +3,8 @@
 from functools import partial
 
 from kquant.formats.clip import Clip
+from kquant.operations.budget.auto_size import below_source_size, in_best_size
 from kquant.operations.budget.search import within_budget
-from kquant.operations.pipeline.auto_size import below_source_size, in_best_size
 from kquant.operations.pipeline.edits import edited, with_format
 from kquant.operations.pipeline.encoding import Encoding
 from kquant.operations.pipeline.policies import (

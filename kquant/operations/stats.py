@@ -1,15 +1,20 @@
 """`stats`: what is in an image, and how far another one is from it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kquant.engine.cluster.kmeans import kmeans
+from kquant.engine.color.spaces import OKLAB
+from kquant.engine.images import OPAQUE, Doubles
 from kquant.engine.metrics import distortion
 from kquant.engine.pca.basis import Basis
 from kquant.errors import KquantError
 from kquant.formats.clip import Clip
+from kquant.formats.color.notation import hex_codes, parse_color
 from kquant.operations.pca_color import color_basis
 from kquant.operations.pipeline import fidelity
 from kquant.operations.pipeline.loading import load_source
@@ -54,9 +59,26 @@ class StatsResult(Result):
     def losses(self) -> tuple[str, ...]:
         return tuple(self.encoding.measures.losses)  # the figures are of the pixels, not of a file
 
+    @property
+    def shares(self) -> Doubles:
+        """Each entry's share of what shows. A pixel counts as far as it is opaque."""
+        return self._visible_counts / (self._visible_counts.sum() or 1)
+
+    @property
+    def _opacities(self) -> Doubles:
+        palette = self.encoding.palette
+        return np.zeros(0) if palette is None else palette[:, 3] / OPAQUE
+
+    @property
+    def _visible_counts(self) -> Doubles:
+        return self.encoding.measures.counts[: len(self._opacities)] * self._opacities
+
     def report(self) -> Report:
-        source = self.source
-        report = super().report() | {
+        source, report = self.source, super().report()
+        pairs = zip(report["palette"], self._opacities, strict=True)
+        report |= {
+            "palette": [entry for entry, opacity in pairs if opacity],
+            "visible_pixels": round(float(self._visible_counts.sum())),
             "format": source.format,
             "mode": source.mode,
             "has_alpha": self.encoding.measures.has_alpha,
@@ -88,6 +110,18 @@ def stats(clip: Clip, options: Options) -> StatsResult:
     comparison = None if against is None else _compare(clip, load_source(against, options))
     figures = *distortion.count_colors(pixels), color_basis(pixels, options), comparison
     return StatsResult(quantize(clip, options).encoding, options, partial(stats, clip), *figures)
+
+
+def dominant_colors(pixels_by_color: Mapping[str, float], k: int) -> list[Report]:
+    """Clusters the dominant colours of many images into `k`, as the `palette` of a report."""
+    colors = np.array([(*parse_color(code)[:3], OPAQUE) for code in pixels_by_color], np.uint8)
+    weights = np.array(list(pixels_by_color.values()))
+    fit = kmeans(OKLAB.encode(colors), min(k, len(np.unique(colors, axis=0))), weights=weights)
+    codes, shares = (
+        hex_codes(OKLAB.decode(fit.centers).tobytes()),
+        fit.masses(weights) / weights.sum(),
+    )
+    return [{"hex": code, "share": share} for code, share in zip(codes, shares, strict=True)]
 
 
 def _compare(clip: Clip, other: Clip) -> Comparison:

@@ -89,6 +89,7 @@ ANIMATE = Command(
         *("output", "fps", "loop", "resize", "fit", "quality", "max_size", "skip_if_larger"),
         *("k", "palette", "pin", "color_depth", "background", "dither", "dither_strength"),
         *("sample", "seed", "start", "end", "speed", "hold", "crop", "rotate"),
+        *("resample", "saturation", "contrast"),
     ),
     lacks=("preview", "keep_profile", "recursive"),
     columns=("duration", "plays", "quality_estimate"),
@@ -142,10 +143,10 @@ STATS = Command(
 )
 PCA_STACK = Command(
     "pca-stack",
-    "Run PCA across images of one size (eigenfaces).",
+    "Run PCA across images of one size (eigenfaces), or one image's rows.",
     "faces -n 20 --out-dir out",
     Trait.WRITES,
-    own_options=("components", "variance"),
+    own_options=("components", "variance", "output"),
     columns=("images", "components", "variance_kept"),
 )
 

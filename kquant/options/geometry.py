@@ -7,6 +7,7 @@ from kquant.errors import OptionError
 
 Size = tuple[int, int]  # width and height
 Fit = Literal["inside", "cover", "pad"]
+Resample = Literal["lanczos", "nearest"]
 
 
 class Resize(NamedTuple):
@@ -15,13 +16,15 @@ class Resize(NamedTuple):
     width: int | None = None
     height: int | None = None
     percent: float | None = None
+    may_enlarge: bool = False  # to fit inside the box
 
     def scale(self, size: Size, fit: Fit) -> float:
         """Returns the factor by which an image of this size is scaled."""
         if self.percent:
             return self.percent / 100
         ratios = [new / old for new, old in zip(self[:2], size, strict=True) if new]
-        return {"inside": min(1, *ratios), "cover": max(ratios), "pad": min(ratios)}[fit]
+        inside = min(ratios) if self.may_enlarge else min(1, *ratios)
+        return {"inside": inside, "cover": max(ratios), "pad": min(ratios)}[fit]
 
     def scaled(self, size: Size, fit: Fit) -> Size:
         """Returns the size of the scaled image, before it is cropped or padded."""
@@ -45,10 +48,11 @@ def read_resize(flag: str, value: object) -> Resize | Literal["auto"]:
     if text == "auto":
         return "auto"
     if (box := re.fullmatch(r"([1-9]\d{0,8})?[x×]([1-9]\d{0,8})?", text)) and any(box.groups()):
-        return Resize(*(int(side) if side else None for side in box.groups()))
-    if re.fullmatch(r"\d+(\.\d+)?%", text) and 0 < float(text[:-1]) <= 100:
+        width, height = (int(side) if side else None for side in box.groups())
+        return Resize(width, height)
+    if re.fullmatch(r"\d{1,7}(\.\d+)?%", text) and float(text[:-1]) > 0:
         return Resize(percent=float(text[:-1]))
-    raise OptionError(f"{flag} is {value!r}; give 800x480, 800x, x480, 50% (up to 100%) or auto")
+    raise OptionError(f"{flag} is {value!r}; give 800x480, 800x, x480, 50% or auto")
 
 
 class Crop(NamedTuple):

@@ -20,7 +20,7 @@ from kquant.options.declaration import (
     target_option,
     where_option,
 )
-from kquant.options.geometry import Crop, Fit, Resize, read_crop, read_resize
+from kquant.options.geometry import Crop, Fit, Resample, Resize, read_crop, read_resize
 from kquant.options.values import (
     CLEAR,
     Pin,
@@ -31,6 +31,7 @@ from kquant.options.values import (
     positive_number,
     read_bits,
     read_color_depth,
+    read_factor,
     read_format,
     read_k,
     read_ks,
@@ -48,7 +49,7 @@ from kquant.options.values import (
 )
 from kquant.runtime.ignoring import Pattern
 from kquant.text import listed
-from kquant.types import MAX_COLORS, MAX_PIXELS, Color, ColorDepth, Effort, Space
+from kquant.types import MAX_COLORS, MAX_PIXELS, RGB565, ByteOrder, Color, ColorDepth, Effort, Space
 
 Alpha = Literal["soft", "hard", "data"]
 
@@ -121,6 +122,9 @@ class Options:
         read_resize,
     )
     fit: Fit = _choice("--fit", "How --resize fills WxH: ", Trait.REDUCES, get_args(Fit), "inside")
+    resample: Resample = _choice(
+        "--resample", "How --resize scales: ", Trait.REDUCES, get_args(Resample), "lanczos"
+    )
     fps: float | None = engine_option(
         "--fps N",
         "Frames a second: 20 for still images. A video keeps its own unless this is given.",
@@ -148,12 +152,33 @@ class Options:
     rotate: int | None = edit_option(
         "--rotate DEGREES", "90, 180 or 270, clockwise, after --crop.", Trait.REDUCES, read_turn
     )
+    saturation: float = edit_option(
+        "--saturation N", "0 is grey, and 1.5 more vivid.", Trait.REDUCES, read_factor, 1.0
+    )
+    contrast: float = edit_option(
+        "--contrast N", "Above 1 gives more, and below 1 less.", Trait.REDUCES, read_factor, 1.0
+    )
 
     format: OutputFormat | None = where_option(
         "--format NAME", f"{listed(FORMATS)}.", Trait.ANY, read_format
     )
     bits: int | None = where_option(
-        "--bits N", "Bits a pixel: 1, 2, 4 or 8. Default: fewest.", Trait.TAKES_TARGETS, read_bits
+        "--bits N",
+        "Bits a pixel: 1, 2, 4 or 8 for indices (default: fewest), 16 for RGB565, 24 for RGB.",
+        Trait.TAKES_TARGETS,
+        read_bits,
+    )
+    byte_order: ByteOrder | None = where_option(
+        "--byte-order NAME",
+        "Of --bits 16: little (default) or big.",
+        Trait.TAKES_TARGETS,
+        one_of(get_args(ByteOrder)),
+    )
+    planes: bool = where_option(
+        "--planes",
+        "Raw and C: one plane of 1 bit for each entry but white.",
+        Trait.TAKES_TARGETS,
+        excludes=("bits", "byte_order", "color_key"),
     )
     exclude: tuple[Pattern, ...] = where_option(
         "--exclude GLOB",
@@ -254,8 +279,14 @@ class Options:
         is_box = isinstance(self.resize, Resize) and self.resize.width and self.resize.height
         if self.fit != "inside" and not is_box:
             raise OptionError(f"--fit {self.fit} needs --resize with both sides, such as 800x480")
+        is_enlarged = isinstance(self.resize, Resize) and (self.resize.percent or 0) > 100
+        if is_enlarged and self.resample != "nearest":
+            raise OptionError("--resize takes up to 100%, or more with --resample nearest")
         self._check_pins()
         self._check_bits()
+        self._check_layout()
+        if self.bits == 16 and self.palette is None and self.alpha != "data":
+            object.__setattr__(self, "color_depth", RGB565)  # so that the dither knows the rounding
         if self.color_key:
             self._check_color_key()
         if self.alpha == "data":
@@ -288,6 +319,16 @@ class Options:
                 f"--bits {self.bits} holds {2**self.bits} colours, but {flag} has {self.max_colors}"
             )
 
+    def _check_layout(self) -> None:
+        if self.byte_order and self.bits != 16:
+            raise OptionError("--byte-order needs --bits 16")
+        if self.bits == 16 and self.color_depth not in (None, RGB565):
+            raise OptionError("--bits 16 is RGB565, and cannot have another --color-depth")
+        if self.planes and self.palette is None and not self.k:
+            raise OptionError("--planes needs --palette or -k")
+        if self.planes and self.format:
+            self.format.check_planes()
+
     def _check_color_key(self) -> None:
         if self.panel:
             raise OptionError("--color-key and a --palette of inks cannot be used together")
@@ -305,6 +346,8 @@ class Options:
             "--color-depth": self.color_depth,
             "--quality": self.quality,
             "--max-size": self.max_size,
+            "--saturation": self.saturation != 1,
+            "--contrast": self.contrast != 1,
             "--shared-palette": self.shared_palette,
             "a --palette of inks": self.panel,
             "-k auto": self.k == "auto",
@@ -335,7 +378,7 @@ class Options:
         """The most entries the palette may have."""
         if self.palette is not None:
             return len(self.palette)
-        return self.k if isinstance(self.k, int) else 1 << (self.bits or 8)
+        return self.k if isinstance(self.k, int) else 1 << min(self.bits or 8, 8)
 
 
 def make_options(command: Command, /, **given: Any) -> Options:

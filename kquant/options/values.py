@@ -99,7 +99,8 @@ def one_of(choices: Collection[str]) -> Reader:
 read_share = _reader(Real, float, lambda n: 0 <= n <= 1, "from 0 to 1")
 read_turn = _reader(Integral, int, lambda n: n in (90, 180, 270), "90, 180 or 270")
 read_speed = _reader(Real, float, lambda n: 0.01 <= n <= 1000, "from 0.01 to 1000")
-read_bits = _reader(Integral, int, lambda n: n in INDEX_BITS, "1, 2, 4 or 8")
+read_bits = _reader(Integral, int, lambda n: n in (*INDEX_BITS, 16, 24), "1, 2, 4, 8, 16 or 24")
+read_factor = _reader(Real, float, lambda n: 0 <= n <= 10, "from 0 to 10")
 _color_count = whole_number(1, MAX_COLORS)
 
 

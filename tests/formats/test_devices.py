@@ -98,9 +98,9 @@ def test_png_takes_the_bits_asked_for(bits):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"bits": 3}, "1, 2, 4 or 8"),
+        ({"bits": 3}, "1, 2, 4, 8, 16 or 24"),
         ({"bits": 2, "k": 5}, "holds 4 colours"),
-        ({"bits": 2, "format": "bmp"}, "1, 4 or 8"),
+        ({"bits": 2, "format": "bmp"}, "1, 4, 8 or 24"),
         ({"bits": 4, "format": "gif"}, "cannot be used together"),
         ({"bits": 1, "palette": "bw"}, "too few"),
         ({"format": "bmp"}, "--background or --color-key"),

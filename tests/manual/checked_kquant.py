@@ -52,7 +52,10 @@ def main():
     assert outcomes or "--help" in sys.argv or "--version" in sys.argv
     for outcome in outcomes:
         if outcome.status in ("written", "unchanged") and "files" in outcome.figures:
-            assert len(os.listdir(outcome.output)) == outcome.figures["images"]
+            files = (
+                [outcome.output] if os.path.isfile(outcome.output) else os.listdir(outcome.output)
+            )
+            assert len(files) == outcome.figures["images"]
         elif outcome.status in ("written", "unchanged") and outcome.figures:
             check_image(outcome)
     for path in filter(None, map(value_of, SIDE_FILES)):

@@ -75,7 +75,7 @@ def test_dithering_keeps_hue(dither, color):
 @pytest.mark.parametrize("dither", ["auto", "floyd"])
 @pytest.mark.parametrize("outside", [(255, 255, 255), (255, 0, 0), (0, 0, 0)])
 def test_colours_outside_the_palette_do_not_smear(dither, outside):
-    image = np.full((80, 80, 3), 110, np.uint8)
+    image = np.random.default_rng(0).integers(108, 113, (80, 80, 3), np.uint8)  # so no drawing
     calm = shown(kquant.quantize(image, palette="#444,#888,#48c", dither=dither))
     image[:40, :40] = outside
     result = shown(kquant.quantize(image, palette="#444,#888,#48c", dither=dither))

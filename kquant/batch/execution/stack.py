@@ -30,13 +30,18 @@ def run_stack(plan: Plan, job: Job, writer: Writer, executor: Executor | None) -
     if not members:
         yield from files
         return
-    name = _short_name(plan.root or members[0].source)
+    is_one = len(members) == 1 and members[0].is_named
+    name = members[0].source if is_one else _short_name(plan.root or members[0].source)
     try:
         whole, tasks = call_once(members, executor, partial(_fit_stack, job, members, name))
     except Exception as error:
         whole = failure(name, error)
     else:
         files += run_tasks(tasks, job, writer, executor)
+        if is_one:
+            whole = replace(
+                whole, output=job.placement.out_dir or files[-1].output, data=files[-1].data
+            )
     yield from _summarise(whole, files)
 
 

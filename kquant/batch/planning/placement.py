@@ -51,7 +51,16 @@ class Placement:
         Trait.REDUCES,
         # A file that does not shrink stays as it is, so it would not be on a shared palette.
         # An edit would be made again by every run.
-        excludes=("out_dir", "format", "skip_existing", "shared_palette", "crop", "rotate"),
+        excludes=(
+            "out_dir",
+            "format",
+            "skip_existing",
+            "shared_palette",
+            "crop",
+            "rotate",
+            "saturation",
+            "contrast",
+        ),
     )
     recursive: bool = where_option("-r --recursive", "Look in subfolders too.", Trait.ANY)
     no_ignore: bool = where_option(
@@ -84,8 +93,6 @@ class Placement:
 
     def check_destination(self, command: Command) -> None:
         """Raises `OptionError` for a missing or unusable destination."""
-        if command.is_stack and self.out_dir is None and not self.dry_run:
-            raise OptionError(f"{command.name} needs --out-dir for its reconstructions")
         if self.copy_skipped and self.out_dir is None:
             raise OptionError("--copy-skipped needs --out-dir")
         if self.out_dir is not None and (not self.out_dir or os.path.isfile(self.out_dir)):

@@ -63,6 +63,12 @@ def _read_settings(
     options = placement.with_output_format(fill(Options, values, command=command))
     placement = replace(placement, output=effective_output(inputs, command, placement))
     has_place = placement.in_place or (placement.out_dir, placement.output) != (None, None)
+    if command.is_stack and not has_place and not placement.dry_run:
+        if len(inputs) > 1 or any(map(os.path.isdir, inputs)):
+            raise OptionError(f"{command.name} needs --out-dir for its reconstructions")
+        placement = replace(
+            placement, suffix=placement.suffix or f"-rank{options.components or ''}"
+        )
     if Trait.KEEPS_FORMAT in command.traits and not has_place:
         placement = replace(placement, in_place=True, dry_run=True)
     if placement.in_place and not options.metadata:  # the file is the only copy

@@ -92,7 +92,7 @@ def _quantize(report: Report, paint: Paint) -> list[Block]:
         summary.append(f"Quality {score:.1f} on the SSIMULACRA2 scale")
     if "knee" in report:
         summary.append(f"-k auto chose k = {report['knee']}")
-    return [summary, _palette(report, paint), _sizes(report)]
+    return [summary, palette_block(report, paint), _sizes(report)]
 
 
 def _elbow(report: Report, paint: Paint) -> list[Block]:
@@ -119,7 +119,7 @@ def _elbow(report: Report, paint: Paint) -> list[Block]:
         verdict = f"The knee is at k = {knee}: further colours gain little."
     else:
         verdict = f"The curve has no clear knee; k = {knee} is a compromise."
-    return [[], chart, [verdict, _summary(report)], _palette(report, paint), _sizes(report)]
+    return [[], chart, [verdict, _summary(report)], palette_block(report, paint), _sizes(report)]
 
 
 def _inertia(value: float) -> str:
@@ -145,7 +145,7 @@ def _pca_color(report: Report, paint: Paint) -> list[Block]:
             "reach the disk."
         )
     summary = [_summary(report, counted(kept, "component"))]
-    return [summary, table(rows), _palette(report, paint), _sizes(report), notes]
+    return [summary, table(rows), palette_block(report, paint), _sizes(report), notes]
 
 
 def _stats(report: Report, paint: Paint) -> list[Block]:
@@ -165,7 +165,7 @@ def _stats(report: Report, paint: Paint) -> list[Block]:
         rows.append([f"{bits['k']}", f"{bits['per_pixel']}", *change])
     blocks = [
         table([list(fact) for fact in facts.items()], labels=2),
-        [f"Dominant colours ({_fidelity(report)})", *_palette(report, paint)],
+        [f"Dominant colours ({_fidelity(report)})", *palette_block(report, paint)],
         ["Bits in theory", *table(rows)],
     ]
     if against := report.get("against"):
@@ -181,7 +181,8 @@ def _stats(report: Report, paint: Paint) -> list[Block]:
 
 def _pca_stack(report: Report, paint: Paint) -> list[Block]:
     summary = [
-        f"{counted(report['images'], 'image')} of {_dimensions(report)}, "
+        f"{'The rows of ' * (report['images'] == 1)}{counted(report['images'], 'image')} of "
+        f"{_dimensions(report)}, "
         f"{counted(report['components'], 'component')}, {_fidelity(report)}",
         f"Variance kept: {report['variance_kept']:.2%}",
         "Files: " + ", ".join(f"{count:,} {status}" for status, count in report["files"].items()),
@@ -213,7 +214,7 @@ def _dimensions(report: Report) -> str:
     return f"{report['width']}x{report['height']}" + (f", {frames:,} frames" if frames > 1 else "")
 
 
-def _palette(report: Report, paint: Paint) -> Block:
+def palette_block(report: Report, paint: Paint) -> Block:
     """Lists the entries, commonest first. A long palette is cut, and shown whole as a strip."""
     entries = sorted(report["palette"], key=lambda entry: -entry["share"])
     listed = entries if len(entries) <= _MOST_LISTED else entries[:_LISTED_OF_MANY]

@@ -2,13 +2,16 @@
 
 import os
 import textwrap
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import get_args
 
 from kquant.batch.outcome import Outcome, Status, bytes_on_disk
 from kquant.batch.planning.plan import Plan
-from kquant.options.commands import Trait
+from kquant.cli.text.details import palette_block
+from kquant.cli.text.paint import Paint
+from kquant.operations.stats import dominant_colors
+from kquant.options.commands import STATS, Trait
 from kquant.text import counted, display_width, printable, short_size, shortened
 
 _WIDTH = 80
@@ -18,7 +21,9 @@ _STATS = "{:<7} {:>7} {:>11} {:>10} {:>7}  "
 
 
 class Listing:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, paint: Paint) -> None:
+        self._paint, self._k = paint, plan.options.k
+        self._pixels_by_color: defaultdict[str, float] = defaultdict(float)
         self._is_stats = Trait.WRITES not in plan.command.traits
         self._placement = plan.placement
         self._statuses: Counter[str] = Counter()
@@ -44,6 +49,9 @@ class Listing:
         figures = outcome.figures
         losses = figures.get("losses", ())
         if self._is_stats:
+            for entry in figures["palette"]:
+                if pixels := entry["share"] * figures["visible_pixels"]:
+                    self._pixels_by_color[entry["hex"]] += pixels
             size = f"{figures['width']}x{figures['height']}"
             cells = [size, f"{figures['unique_colors']:,}", f"{figures['entropy']:.2f}"]
             start = _STATS.format(outcome.status, short_size(before), *cells)
@@ -65,6 +73,10 @@ class Listing:
             lines.append(f"{before:,} -> {after:,} bytes, ratio {before / after:.2f}x")
         elif before:
             lines.append(f"{before:,} bytes")
+        if self._pixels_by_color:
+            k = self._k if isinstance(self._k, int) else STATS.defaults["k"]
+            colors = {"palette": dominant_colors(self._pixels_by_color, k)}
+            lines += ["", "Dominant colours of all files", *palette_block(colors, self._paint)]
         if self._larger:
             are, its = ("is", "its source") if self._larger == 1 else ("are", "their sources")
             outputs = counted(self._larger, "output")

@@ -44,7 +44,7 @@ class Reporter:
         elif Trait.KEEPS_FORMAT in plan.command.traits and not (options.json or options.quiet):
             self._listing = Savings(plan, arguments)
         elif not (is_one or options.json or options.quiet):
-            self._listing = listing = Listing(plan)
+            self._listing = listing = Listing(plan, Paint(self._stream))
             self._print(listing.heading())
         if not options.quiet and sys.stderr.isatty():
             if Trait.STREAMS in plan.command.traits:

@@ -7,8 +7,6 @@ import numpy as np
 
 # A knee is clear when the curve falls this many times faster into it than anywhere after it.
 _CLEAR_RATIO = 2.0
-# On log-log axes a cloud of colours without clusters falls with about this slope.
-_PLAIN_SLOPE = 2 / 3
 
 
 class Knee(NamedTuple):
@@ -16,7 +14,9 @@ class Knee(NamedTuple):
     is_clear: bool
 
 
-def find_knee(ks: Sequence[int], inertias: Sequence[float], invisible: float) -> Knee:
+def find_knee(
+    ks: Sequence[int], inertias: Sequence[float], invisible: float, axes: int = 3
+) -> Knee:
     """Finds the k after which more colours gain little, from the inertia at each of `ks`.
 
     The knee is clear where the curve, on log-log axes, falls much faster into a point than anywhere
@@ -30,7 +30,8 @@ def find_knee(ks: Sequence[int], inertias: Sequence[float], invisible: float) ->
     # Nothing is known beyond the last k, unless there is no error left.
     beyond = 0 if inertias[-1] == 0 else np.inf
     later = np.append(np.maximum.accumulate(slopes[::-1])[::-1][1:], beyond)
-    ratios = slopes / np.maximum(later, _PLAIN_SLOPE)
+    # On log-log axes, a cloud without clusters falls with a slope of 2 over its number of `axes`.
+    ratios = slopes / np.maximum(later, 2 / min(axes, 3))
     if len(clear := np.flatnonzero(ratios >= _CLEAR_RATIO)):
         # An earlier one only parts groups of clusters.
         return Knee(ks[1 + int(clear[-1])], True)

@@ -8,6 +8,7 @@ from itertools import product
 
 import numpy as np
 
+from kquant.engine.color.panel_gamut import MOST_INKS, in_gamut
 from kquant.engine.color.spaces import LUMINANCE, ColorSpace, transform
 from kquant.engine.images import OPAQUE, Bytes, Floats
 from kquant.runtime.bands import chunks
@@ -20,15 +21,18 @@ _ROUNDS = 60
 _NEARLY_GREY = 0.1
 
 
-def clip_to_palette(pixels: Bytes, palette: Bytes, space: ColorSpace, jobs: int | None) -> Bytes:
+def clip_to_palette(
+    pixels: Bytes, palette: Bytes, space: ColorSpace, jobs: int | None, keeps_hue: bool = False
+) -> Bytes:
     """Moves each opaque colour to the nearest point in the convex hull of the opaque entries.
 
-    The moves are solved for a coarse grid of colours, and interpolated between its nodes.
+    With `keeps_hue` that point has the same hue, if the entries span all hues. The moves are solved
+    for a coarse grid of colours, and interpolated between its nodes.
     """
     opaque = palette[palette[:, 3] == OPAQUE]
     if not len(opaque):
         return pixels
-    shifts = _shifts_at_nodes(opaque.tobytes(), space.levels.tobytes())
+    shifts = _shifts_at_nodes(opaque.tobytes(), space.levels.tobytes(), keeps_hue)
     levels = space.levels.astype(np.float32)
     cell = np.minimum(np.searchsorted(_NODES, np.arange(256), "right") - 1, len(_NODES) - 2)
     low, high = levels[_NODES[cell]], levels[_NODES[cell + 1]]
@@ -55,12 +59,15 @@ def clip_to_palette(pixels: Bytes, palette: Bytes, space: ColorSpace, jobs: int 
 
 
 @lru_cache(maxsize=2)
-def _shifts_at_nodes(palette: bytes, level_values: bytes) -> Floats:
+def _shifts_at_nodes(palette: bytes, level_values: bytes, keeps_hue: bool) -> Floats:
     """Returns each node's move to the hull, of shape (3, nodes³), by pairwise Frank-Wolfe steps."""
+    levels, inks = np.frombuffer(level_values), np.frombuffer(palette, np.uint8).reshape(-1, 4)
+    nodes = np.array(list(product(_NODES, repeat=3)))
+    moved = in_gamut(nodes, inks, levels) if keeps_hue and len(inks) <= MOST_INKS else None
+    if moved is not None:
+        return np.ascontiguousarray((levels[moved] - levels[nodes]).T, np.float32)
     metric = np.vstack([_BRIGHTNESS_WEIGHT * LUMINANCE, np.eye(3)[::2] - LUMINANCE])
-    levels = np.frombuffer(level_values)
-    entries = transform(levels[np.frombuffer(palette, np.uint8).reshape(-1, 4)[:, :3]], metric)
-    grid = transform(levels[np.array(list(product(_NODES, repeat=3)))], metric)
+    entries, grid = transform(levels[inks[:, :3]], metric), transform(levels[nodes], metric)
     rows = np.arange(len(grid))
     shares = np.zeros((len(grid), len(entries)))
     first = ((entries**2).sum(axis=1) - 2 * transform(grid, entries)).argmin(axis=1)

@@ -15,6 +15,8 @@ from kquant.runtime.threads import in_parallel
 
 # A fitted palette needs less than full strength, which leaves stray dots of far colours.
 _MILD = 0.9
+# A pattern spreads the rare white dots of a dark colour evenly, where they would form streaks.
+_PANEL_NUDGE = 0.3
 
 
 class DiffusionRules(NamedTuple):
@@ -35,7 +37,7 @@ def dither(frame: DitherFrame, palette: Palette, params: EngineParams) -> Indexe
     limit = _widest_gap(points) * (np.ptp(points, axis=0) > 1e-5)
     table = CandidateTable(points, all_candidates(len(points)))
     strength = params.dither_strength * (1 if palette.is_sparse else _MILD)
-    indices = diffuse(frame, table, params.jobs, strength, limit)
+    indices = diffuse(frame, table, params.jobs, strength, limit, _PANEL_NUDGE * palette.is_panel)
     return IndexedImage(palette.colors, indices)
 
 

@@ -42,6 +42,7 @@ class Palette(NamedTuple):
     is_drawing: bool = False
     is_movable: bool = False  # a dither may move the entries that are not fixed
     is_sparse: bool = False  # given, and far from the image: only full dither can mix its colours
+    is_panel: bool = False  # the inks of a display, whose mixes are to keep each colour's hue
 
 
 class PaletteFit(NamedTuple):

@@ -1,4 +1,4 @@
-"""Writes indexed BMP with the 40-byte header and no compression, which small readers expect."""
+"""Writes BMP with the 40-byte header and no compression, which small readers expect."""
 
 import struct
 from collections.abc import Iterable
@@ -27,11 +27,12 @@ def write_bmp(
     height, width = image.shape
     count = len(image.palette)
     bits = metadata.layout._replace(codes=None).bits_for(count, INDEX_BITS)
-    rows = packed(image.indices[::-1], bits)
+    colors, indices = image.palette[:, 2::-1], image.indices[::-1]
+    rows = colors[indices].reshape(height, -1) if bits == 24 else packed(indices, bits)
     pixels = np.pad(rows, ((0, 0), (0, -rows.shape[1] % 4))).tobytes()
-    # Pillow takes a table of just black and white for one bit a pixel, whatever the header says.
-    entries = max(count, min(3, 2**bits))
-    table = np.pad(image.palette[:, 2::-1], ((0, entries - count), (0, 1))).tobytes()
+    # GxEPD2 finds the table by counting back from the pixels, as if it were full.
+    entries = 0 if bits == 24 else 2**bits
+    table = np.pad(colors, ((0, max(entries - count, 0)), (0, 1)))[:entries].tobytes()
     start = _FILE_HEADER.size + _INFO_HEADER.size + len(table)
     density = (min(round(dpi * _INCHES_PER_METRE), 2**31 - 1) for dpi in metadata.dpi or (0, 0))
     info = _INFO_HEADER.size, width, height, 1, bits, 0, len(pixels), *density, entries, 0

@@ -7,9 +7,9 @@ from kquant.engine.images import OPAQUE
 from kquant.engine.patches import OutputFrame
 from kquant.errors import KquantError
 from kquant.formats.clip import Layout, Metadata
-from kquant.formats.device.raw import coded_rows
+from kquant.formats.device.raw import coded_rows, packed_color, rgb565
 from kquant.runtime.bands import chunks
-from kquant.types import ColorDepth, Effort
+from kquant.types import Effort
 
 _LINE_WIDTH = 96
 _LONGEST_NAME = 100
@@ -32,12 +32,25 @@ def write_c(
         "BITS": layout.bits_for(len(image.palette)),
         "STRIDE": rows.shape[1],
     }
+    order, colors = "high bits first, each row padded to a byte", image.palette.tolist()
+    values: Sequence[int] = rows.tobytes()
+    word, table = 8, []
+    if layout.has_planes:
+        sizes |= {"PLANES": len(rows) // image.shape[0], "PLANE_SIZE": rows[: image.shape[0]].size}
+        order += ". A set bit is ink"
+    elif layout.bits == 16:
+        word, values = 16, rows.view("<u2").ravel().tolist()
+        order = "in RGB565" + " with its bytes swapped" * (layout.byte_order == "big")
+        if layout.keyed:
+            sizes["TRANSPARENT"] = rgb565(colors[layout.keyed[0]], layout)
+    else:
+        table = _palette(name, colors, layout, is_header)
     lines = [
         *(f"#define {name.upper()}_{key} {value}" for key, value in sizes.items()),
-        *_palette(name, image.palette.tolist(), layout, is_header),
+        *table,
         "",
-        "/* Top row first, high bits first, each row padded to a byte. */",
-        *_array(f"{name}_pixels", 8, rows.tobytes(), is_header),
+        f"/* Top row first, {order}. */",
+        *_array(f"{name}_pixels", word, values, is_header),
     ]
     if is_header:
         return _guarded(name, "H", lines)
@@ -75,7 +88,7 @@ def _palette(
     clear = [code for code, color in pairs if color[3] < OPAQUE]
     if len(clear) > 1 or any(0 < color[3] < OPAQUE for color in colors):
         raise KquantError("a C header holds one transparent entry and no soft ones")
-    by_code = {code: _packed_color(color, depth) for code, color in pairs}
+    by_code = {code: packed_color(color, depth) for code, color in pairs}
     words = [by_code.get(code, 0) for code in range(max(codes) + 1)]
     bits = next(bits for bits in (8, 16, 32) if sum(depth) <= bits)
     return [
@@ -85,14 +98,6 @@ def _palette(
         "/* RGB{}{}{}, with blue in the low bits. */".format(*depth),
         *_array(f"{name}_palette", bits, words, is_header),
     ]
-
-
-def _packed_color(color: Sequence[int], depth: ColorDepth) -> int:
-    """Packs a colour into one number with `depth` bits of red, green and blue, as in RGB565."""
-    word = 0
-    for level, bits in zip(color[:3], depth, strict=True):
-        word = word << bits | (level * ((1 << bits) - 1) + 127) // 255
-    return word
 
 
 def _array(name: str, bits: int, values: Sequence[int], is_header: bool) -> list[str]:

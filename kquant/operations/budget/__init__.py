@@ -1,1 +1,1 @@
-"""`--resize auto` for a clip: its width, frame rate and quality within `--max-size`."""
+"""Trades the size of a picture, and the frame rate of a clip, against bytes."""

@@ -128,7 +128,7 @@ def within_budget(clip: Clip, options: Options) -> Fitted:
     """
     assert options.max_size
     budget, longest = options.max_size.in_bytes(clip.file_size), options.output_format.longest_side
-    widest = replace(options, resize=Resize(longest, longest))
+    widest = replace(options, resize=Resize(min(longest, clip.width), min(longest, clip.height)))
     whole = edited(clip, widest)
     wanted = math.log(_AIM * max(budget, 1))
     ladder, level = _choose(sample_of(whole), options, wanted)

@@ -18,6 +18,7 @@ from kquant.formats.registry import default_format
 from kquant.formats.timing import intended_duration
 from kquant.operations.pipeline.resizing import resized
 from kquant.operations.pipeline.selection import selected
+from kquant.operations.pipeline.tone import toned
 from kquant.options import Options
 from kquant.options.declaration import accepted_by
 from kquant.runtime.bands import chunks
@@ -39,23 +40,30 @@ def edited(clip: Clip, options: Options) -> Clip:
     An edit that changes anything also drops what described the stored file, its `data` and
     `color_table`, so that the source cannot stand in for the output.
     """
-    for edit in (selected, _looped, _paced, _converted, resized, _flattened, _counted):
+    for edit in (selected, _looped, _paced, _converted, toned, resized, _flattened, _counted):
         clip = edit(clip, options)
     format = options.output_format
     format.check_fits(clip.width, clip.height, clip.length)
     if options.bits:
         format.check_bits(options.bits)
+    if options.planes:
+        format.check_planes()
     if options.alpha == "data" and format.alpha != "soft":
         raise KquantError(f"--alpha data needs all levels of alpha, which {format.name} lacks")
     if options.alpha == "data" and not clip.is_still:
         raise KquantError("--alpha data takes still images")
     if options.panel and _has_holes(clip):
         raise KquantError("it has transparency, which no ink shows; give --background")
-    if format.alpha == "none" and not options.color_key and _has_holes(clip):
+    name = "RGB565" if options.bits == 16 else format.name
+    if (
+        (format.alpha == "none" or options.bits == 16)
+        and not options.color_key
+        and _has_holes(clip)
+    ):
         accepted = accepted_by(options.command, Options)
         flags = [accepted[name].flag for name in ("background", "color_key") if name in accepted]
         advice = f"give {listed(flags)}" if flags else "choose another format"
-        raise KquantError(f"it has transparency, which {format.name} lacks; {advice}")
+        raise KquantError(f"it has transparency, which {name} lacks; {advice}")
     return clip
 
 

@@ -20,7 +20,7 @@ def as_array(colors: Iterable[Color]) -> Bytes:
 
 def promises_entries(options: Options) -> bool:
     """Tells whether the user has fixed any entry or index, so that the file must have a palette."""
-    is_laid_out = options.all_pins or options.bits or options.alpha == "data"
+    is_laid_out = options.all_pins or options.bits or options.planes or options.alpha == "data"
     return options.palette is not None or bool(is_laid_out)
 
 
@@ -78,7 +78,10 @@ def layout_of(options: Options) -> Layout:
     codes = options.panel.codes if options.panel else None
     keyed = (0,) if options.color_key else ()
     is_fixed = promises_entries(options)
-    return Layout(options.output_name, options.bits, options.color_depth, codes, keyed, is_fixed)
+    stored = options.byte_order or "little", options.planes
+    return Layout(
+        options.output_name, options.bits, options.color_depth, codes, keyed, is_fixed, *stored
+    )
 
 
 def with_key_entry(palette: tuple[Color, ...], key: Color | None) -> Bytes:

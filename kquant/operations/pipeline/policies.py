@@ -31,7 +31,7 @@ from kquant.engine.quantizer import (
 )
 from kquant.engine.rate_control import Scale, Setting, color_scale, scene_scale
 from kquant.engine.remap import remap
-from kquant.engine.two_tone import threshold_for
+from kquant.engine.solid.choice import solid_colors_for
 from kquant.errors import KquantError
 from kquant.formats.clip import HIDDEN_COLOR, Clip
 from kquant.operations.pipeline.edits import hard_edged, with_output_alpha
@@ -132,13 +132,15 @@ class GivenPalette(PalettePolicy):
         if histogram.transparent_count and not options.shared_palette:
             colors = with_transparent_entry(colors)
         params = self.params(len(colors))
-        palette, mixing = adopt_palette(histogram, colors, params, options.shared_palette)
+        seen, is_shared = options.panel and options.panel.seen, options.shared_palette
+        palette, mixing = adopt_palette(histogram, colors, params, is_shared, bool(seen))
         render = self._dithering(palette, mixing)
-        may_threshold = palette.is_sparse and params.dither == "auto"
-        if may_threshold and (threshold := threshold_for(self.analysis, colors)):
-            render = self._each_frame(threshold)
-        if options.panel and options.panel.seen:
-            render = partial(_as_seen, render, as_array(options.panel.seen))
+        if not is_shared and (solid := solid_colors_for(self.analysis, palette)):
+            # A pixel that has the very colour of an entry is locked to it.
+            edited = _Solid(self.source, options, lambda pixels: solid(self.prepared(pixels)))
+            render = edited._dithering(palette, mixing)
+        if seen:
+            render = partial(_as_seen, render, as_array(seen))
         return Encoding(self.source, options, render)
 
     def prepared(self, pixels: Bytes) -> Bytes:
@@ -154,6 +156,14 @@ class GivenPalette(PalettePolicy):
         if (panel := self.options.panel) and panel.seen:
             return adapted(as_array(panel.seen))
         return with_key_entry(self.options.palette or (), self.options.color_key)
+
+
+@dataclass(frozen=True)
+class _Solid(GivenPalette):
+    edit: Callable[[Bytes], Bytes]
+
+    def prepared(self, pixels: Bytes) -> Bytes:
+        return self.edit(pixels)
 
 
 def _as_seen(render: Render, seen: Bytes, frames: Iterator[Bytes]) -> Iterator[OutputFrame]:

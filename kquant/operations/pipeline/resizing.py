@@ -8,7 +8,7 @@ import numpy as np
 from kquant.engine.images import OPAQUE
 from kquant.errors import KquantError
 from kquant.formats.clip import Clip, Frame
-from kquant.formats.resample import resample
+from kquant.formats.resample import resample, resample_nearest
 from kquant.options import Options
 from kquant.options.commands import Trait
 from kquant.options.geometry import Resize, Size
@@ -20,17 +20,22 @@ _WHITE = (255, 255, 255, OPAQUE)
 
 def resized_size(width: int, height: int, options: Options) -> Size:
     """Returns the width and height that a frame will have. `auto` is settled later, by a search."""
+    resize = _resize_of(options)
+    return resize.canvas((width, height), options.fit) if resize else (width, height)
+
+
+def _resize_of(options: Options) -> Resize | None:
     if not isinstance(options.resize, Resize):
-        return width, height
-    return options.resize.canvas((width, height), options.fit)
+        return None
+    return options.resize._replace(may_enlarge=options.resample == "nearest")
 
 
 def resized(clip: Clip, options: Options) -> Clip:
     """Scales, cuts and pads each frame. To be cut or padded, frames may differ in size."""
-    original, resize = (clip.width, clip.height), options.resize
+    original, resize = (clip.width, clip.height), _resize_of(options)
     size = resized_size(*original, options)
     may_differ = options.fit != "inside" and not clip.is_still and clip.format is None
-    if not isinstance(resize, Resize) or (size == original and not may_differ):
+    if resize is None or (size == original and not may_differ):
         return clip
     frames = 1 if Trait.STREAMS in options.command.traits else clip.length
     if (count := size[0] * size[1] * frames) > options.max_pixels:
@@ -62,7 +67,10 @@ def _on_canvas(frame: Frame, resize: Resize, border: Color, options: Options) ->
         across = rgba.shape[1] * (1 - shown[0] / whole[0]) / 2
         down = rgba.shape[0] * (1 - shown[1] / whole[1]) / 2
         box = across, down, rgba.shape[1] - across, rgba.shape[0] - down
-        part = resample(rgba, shown, box, options.alpha == "data", options.jobs)
+        if options.resample == "nearest":
+            part = resample_nearest(rgba, shown, box)
+        else:
+            part = resample(rgba, shown, box, options.alpha == "data", options.jobs)
     pixels = np.full((height, width, 4), border, np.uint8)
     left, top = (width - shown[0]) // 2, (height - shown[1]) // 2
     pixels[top : top + shown[1], left : left + shown[0]] = part

@@ -246,3 +246,20 @@ def test_the_report_names_resize_auto_and_then_says_what_it_chose(cli):
     (report,) = cli(f"{command} --json").objects
     size = f"{report['width']}x{report['height']}"
     assert f"chose {size} at {report['chosen_fps']:.3g} frames a second" in cli(command).out
+
+
+def test_stats_gives_the_dominant_colours_of_all_files(cli):
+    for name, width, color in (("a", 50, "#ff0000"), ("b", 25, "#0000ff"), ("c", 25, "#ff0000")):
+        Image.new("RGB", (width, 10), color).save(f"{name}.png")
+    Image.new("RGBA", (90, 90)).save("clear.png")
+    colors = cli("stats .").out.split("Dominant colours of all files")[1]
+    assert colors.split() == ["#ff0000", "75.0%", "#0000ff", "25.0%"]
+
+
+def test_pca_stack_writes_one_image_beside_it_or_where_it_is_told(cli):
+    make_images("a.png", "b.png")
+    assert cli("pca-stack a.png -n 3").out.startswith("a.png -> a-rank3.png (written)")
+    assert cli("pca-stack a.png -n 3 -o c.png --json").objects[0]["output"] == "c.png"
+    with open("a-rank3.png", "rb") as file:
+        assert cli("pca-stack a.png -n 3 -o -").stdout == file.read()
+    assert cli("pca-stack a.png b.png -o d.png").code == 2

@@ -1,4 +1,4 @@
-"""Thresholds pictures of two tones, such as ink on paper, which dither would only speckle."""
+"""Thresholds pictures of two tones, such as a QR code, which dither would only speckle."""
 
 from collections.abc import Callable
 
@@ -6,11 +6,11 @@ import numpy as np
 
 from kquant.engine.analysis import Analysis
 from kquant.engine.cluster.nearest import nearest
-from kquant.engine.color.exact import assign_exact
+from kquant.engine.color.exact import assign_exact, shown_colors
 from kquant.engine.color.rebuild import to_levels
 from kquant.engine.color.spaces import LUMINANCE, mixing_space, transform
 from kquant.engine.dither.nearest_entry import nearest_entries
-from kquant.engine.images import OPAQUE, Bytes, Doubles, IndexedImage, Mask
+from kquant.engine.images import OPAQUE, Bytes, Doubles, Mask
 from kquant.engine.metrics.activity import measure_activity, variance_by_level
 from kquant.engine.sampling import sample_positions
 from kquant.runtime.bands import chunks
@@ -70,7 +70,7 @@ def _find_tones(pixels: Bytes, activity: Bytes, seed: int) -> Doubles | None:
     return tones
 
 
-def threshold_for(analysis: Analysis, palette: Bytes) -> Callable[[Bytes], IndexedImage] | None:
+def threshold_for(analysis: Analysis, palette: Bytes) -> Callable[[Bytes], Bytes] | None:
     """Returns a function that thresholds a frame to `palette`, if the clip has two tones.
 
     The function moves the tones onto the darkest and the lightest entry, and then takes each
@@ -97,7 +97,7 @@ def threshold_for(analysis: Analysis, palette: Bytes) -> Callable[[Bytes], Index
         return None
     shifts = palette[ends, :3] - tones
 
-    def threshold(frame: Bytes) -> IndexedImage:
+    def threshold(frame: Bytes) -> Bytes:
         row, indices = frame.reshape(-1, 4), np.empty(frame.shape[:2], np.uint8)
         for chunk in chunks(len(row)):
             moved = row[chunk].copy()
@@ -106,7 +106,7 @@ def threshold_for(analysis: Analysis, palette: Bytes) -> Callable[[Bytes], Index
             moved[:, :3] = to_levels(moved[:, :3] + shift)
             indices.reshape(-1)[chunk] = nearest_entries(moved, entries, space)
         assign_exact(frame, palette, np.arange(len(palette), dtype=np.uint8), indices)
-        return IndexedImage(palette, indices)
+        return shown_colors(palette)[indices]
 
     return threshold
 
