@@ -124,10 +124,8 @@ def _grounds(pixels: Bytes, colors: Bytes) -> tuple[Bytes, Mask]:
         ground[share > most] = number
         np.maximum(most, share, out=most)
     height, width, _ = pixels.shape
-    ground, counts = (
-        plane.repeat(2, 0).repeat(2, 1)[:height, :width]
-        for plane in (ground, most >= _LEAST_GROUND)
-    )
+    ground = ground.repeat(2, 0).repeat(2, 1)[:height, :width]
+    counts = (most >= _LEAST_GROUND).repeat(2, 0).repeat(2, 1)[:height, :width]
     is_opaque = pixels[..., 3] == OPAQUE
     # Where none counts there is a photo, whose border is no stroke.
     is_photo = ~counts & is_opaque & ~find_entries(pixels, colors)[1]
