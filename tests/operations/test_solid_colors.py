@@ -95,17 +95,23 @@ def test_a_stained_page_in_uneven_light_becomes_its_text(palette):
     assert f_measure(result.palette[result.indices, 0] == 0, cover[..., 0] > 0.5) > 92
 
 
+def test_a_few_words_on_coarse_paper_leave_it_clean():
+    cover = np.pad(text((420, 120), 30), ((100, 380), (90, 90), (0, 0)))[..., 0]
+    page = (180 + np.random.default_rng(0).normal(0, 9, cover.shape)) * (1 - 0.6 * cover)
+    assert f_measure(kquant.quantize(np.uint8(page), palette="bw").indices == 0, cover > 0.5) > 90
+
+
 def test_a_grey_photo_is_dithered():
     indices = kquant.quantize(Image.open(SAMPLES / "china.jpg").convert("L"), palette="bw").indices
     assert np.mean(np.diff(indices) != 0) > 0.15
 
 
 @pytest.mark.parametrize("palette", ["pico8", "gameboy", "cga", "epaper6", "bw"])
-@pytest.mark.parametrize("scale", [1, 4])
-def test_each_colour_of_pixel_art_gets_one_entry(palette, scale):
+@pytest.mark.parametrize(("scale", "colors"), [(1, 12), (4, 12), (5, 60)])
+def test_each_colour_of_pixel_art_gets_one_entry(palette, scale, colors):
     random = np.random.default_rng(1)
-    cells = np.tile(random.integers(0, 12, (4, 4)).repeat(2, 0).repeat(2, 1), (5, 6))
-    art = random.integers(0, 256, (12, 3), dtype=np.uint8)[cells]
+    cells = np.tile(random.integers(0, colors, (9, 9)).repeat(2, 0).repeat(2, 1), (2, 3))
+    art = random.integers(0, 256, (colors, 3), dtype=np.uint8)[cells]
     result = kquant.quantize(art, palette=palette, resize=f"{100 * scale}%", resample="nearest")
     cells = cells.repeat(scale, 0).repeat(scale, 1)
     assert len(set(zip(cells.flat, result.indices.flat, strict=True))) == len(np.unique(cells))

@@ -14,6 +14,7 @@ from kquant.engine.solid.strokes import find_strokes, nearest_inks, stroke_inks
 
 _FLAT, _BROAD = 0.25, 0.75  # the share of a colour's pixels that are in flat surroundings
 _MOST_FLAT, _MOST_GROUNDS, _MOST_INKS = 255, 12, 8
+_MOST_PICKED, _PICKED_APART = 128, 8  # colours, and the usual levels from one to the next
 _GRADIENT_STEP = 2  # levels; flat colours that are so close are bands of a gradient
 _RADIUS, _LEAST_GROUND = 10, 0.1  # a ground covers this share of the window around a stroke
 _STROKE_RADIUS, _LEAST_STROKE = 2, 24  # in pixels, and in levels
@@ -25,7 +26,7 @@ _NEAR_INK, _DARK, _GREY = 40, 70, 24
 def with_flat_areas(pixels: Bytes, histogram: Histogram, palette: Bytes) -> Bytes:
     """Gives the nearest entry to all of few colours, or else to flat areas and their edges."""
     flat = _flat_colors(histogram, _FLAT)
-    is_few, (ground, is_grounded) = len(histogram.colors) <= FEW_COLORS, _grounds(pixels, flat)
+    is_few, (ground, is_grounded) = _has_own_palette(histogram), _grounds(pixels, flat)
     is_solid = find_entries(pixels, flat)[1] | is_grounded | is_few
     result = pixels.copy()
     result[is_solid] = _nearest_colors(pixels[is_solid], palette)
@@ -45,7 +46,7 @@ def with_solid_inks(pixels: Bytes, histogram: Histogram, inks: Bytes) -> Bytes:
     to the dither, as are photos and gradients. Of few colours, each is treated alike everywhere.
     """
     broad, grounds = _flat_colors(histogram, _BROAD), _flat_colors(histogram, _FLAT)
-    is_few, result = len(histogram.colors) <= FEW_COLORS, pixels.copy()
+    is_few, result = _has_own_palette(histogram), pixels.copy()
     ground, is_grounded = _grounds(pixels, grounds)
     entries, is_own = find_entries(pixels, grounds)
     np.copyto(ground, entries, where=is_own)
@@ -75,6 +76,14 @@ def with_nearest_inks(pixels: Bytes, inks: Bytes) -> Bytes:
     is_opaque, result = pixels[..., 3] == OPAQUE, pixels.copy()
     result[is_opaque] = nearest_inks(pixels[is_opaque], inks)
     return result
+
+
+def _has_own_palette(histogram: Histogram) -> bool:
+    """Tells whether the colours were picked one by one, as in pixel art, rather than blended."""
+    if not FEW_COLORS < len(colors := histogram.colors) <= _MOST_PICKED:
+        return len(colors) <= FEW_COLORS
+    distances = np.abs(colors[:, None] - colors.astype(int)).max(axis=2)
+    return bool(np.median(np.sort(distances, axis=1)[:, 1]) >= _PICKED_APART)
 
 
 def _nearest_colors(colors: Bytes, palette: Bytes) -> Bytes:

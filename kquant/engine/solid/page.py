@@ -14,6 +14,7 @@ _INK, _GRAIN, _HALO = 0.2, 0.08, 0.25
 _MOST_BUSY, _INKED_PER_BUSY, _LEAST_INKED = 0.25, 2, 0.02  # shares of the blocks
 _DIMMEST_PAPER, _MOST_TINT = 0.35, 0.25  # against the brightest, and against the usual colour
 _LEAST_RADIUS, _SIDE_PER_RADIUS = 10, 160  # a stroke is at most twice so wide
+_GRAIN_DEVIATIONS, _MOST_OF_INK = 5.5, 0.65  # the least threshold, unless that would lose the ink
 _FAINTEST, _LEAST_STROKE = 0.6, 1.25  # a stroke's edge and its middle, in Otsu's thresholds
 
 
@@ -56,7 +57,10 @@ def inked_page(pixels: Bytes, inks: Bytes) -> Bytes:
     # A broad black area is ink too, and no shadow.
     paper = np.maximum(paper, max(int(_DIMMEST_PAPER * np.percentile(paper[::4, ::4], 90)), 1))
     depth = (255 * (1 - np.divide(luma, paper, dtype=np.float32))).clip(0).astype(np.uint8)
-    threshold = _otsu(depth)
+    # With little ink, Otsu's threshold would part the grain itself.
+    fine, usual, deepest = np.percentile(depth[::2, ::2], [16, 50, 99.8])
+    above_grain = min(usual + _GRAIN_DEVIATIONS * (usual - fine), _MOST_OF_INK * deepest)
+    threshold = max(_otsu(depth), float(above_grain))
     is_stroke = find_strokes(depth, radius // 2, _LEAST_STROKE * threshold)
     is_stroke &= depth > _FAINTEST * threshold
     tint = np.maximum(np.median(pixels[::4, ::4, :3], axis=(0, 1)), 1)
