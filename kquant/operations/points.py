@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 
-import numpy as np
-
 from kquant.engine.cluster import kmeans as engine
 from kquant.engine.cluster.knee import Knee, find_knee
 from kquant.engine.images import Doubles
@@ -63,8 +61,8 @@ def _with_points(
 ) -> "Callable[Concatenate[ArrayLike, _Settings], PointClustering]":
     @wraps(fit)
     def fit_and_keep(points: "ArrayLike", *more: Any, **settings: Any) -> PointClustering:
-        result = fit(points, *more, **settings)
-        return PointClustering(**vars(result), points=np.array(points, np.float64))
+        table = engine.as_points(points, "points").copy()
+        return PointClustering(**vars(fit(table, *more, **settings)), points=table)
 
     keeping: Callable[..., PointClustering] = fit_and_keep
     return keeping
@@ -81,7 +79,7 @@ def kmeans_elbow(
     `ks` are numbers of clusters, or text such as "1-8,16"; the default is 1 to 12. The knee is the
     k after which further clusters gain little. Other keywords are those of `kmeans`.
     """
-    points = kmeans(points, 1).points
+    points = engine.as_points(points, "points").copy()
     counts = read_ks("ks", range(1, min(_MOST_K, len(points)) + 1) if ks is None else ks)
     fits = tuple(
         PointClustering(**vars(engine.kmeans(points, k, **settings)), points=points) for k in counts

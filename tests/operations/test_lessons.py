@@ -93,3 +93,10 @@ def test_only_what_shows_is_dominant():
         "#0000ff": 0.4,
     }
     assert report["visible_pixels"] == 100
+
+
+def test_a_flat_list_is_one_column_of_points():
+    values = [1, 2, 3, 50, 51, 52]
+    assert kquant.kmeans_elbow(values, "1-4").knee == 2
+    chart = kquant.kmeans(values, 2).chart()
+    assert sorted(chart.axes[0].collections[0].get_offsets()[:, 0]) == values

@@ -44,7 +44,7 @@ class Clustering:
 
     def predict(self, points: "ArrayLike") -> Labels:
         """Returns the index of the nearest centre for each row of `points`, of shape (m, d)."""
-        return nearest(_as_points(points, "points", self.centers.shape[1]), self.centers)[0]
+        return nearest(as_points(points, "points", self.centers.shape[1]), self.centers)[0]
 
     def masses(self, weights: Doubles) -> Doubles:
         """Returns the sum of the weights of each centre's points."""
@@ -74,7 +74,7 @@ def kmeans(
     Further `restarts` start from k-means++, or from random points if that is the method, and the
     best run is returned.
     """
-    data = _as_points(points, "points")
+    data = as_points(points, "points")
     for name, value in (("k", k), ("restarts", restarts), ("max_iterations", max_iterations)):
         if not isinstance(value, Integral) or value < 1:
             raise KquantError(f"{name} must be a whole number of at least 1, not {value!r}")
@@ -83,7 +83,7 @@ def kmeans(
     masses = _as_weights(weights, len(data))
     method = init if isinstance(init, str) else None
     if method is None:
-        first = _as_points(init, "init", data.shape[1]).astype(np.float64)
+        first = as_points(init, "init", data.shape[1]).astype(np.float64)
         if len(first) != k:
             raise KquantError(f"init has {len(first)} centres, but k is {k}")
     elif method == "split":
@@ -150,7 +150,8 @@ def lloyd(
             errors = np.minimum(errors, weights * nearest(points, centers[[empty]])[1])
 
 
-def _as_points(values: "ArrayLike", name: str, columns: int | None = None) -> Doubles:
+def as_points(values: "ArrayLike", name: str, columns: int | None = None) -> Doubles:
+    """Checks a table of points. A flat list is one column, or one point of so many `columns`."""
     try:
         array = np.asarray(values, np.float64)
     except (TypeError, ValueError) as error:
@@ -169,7 +170,7 @@ def _as_points(values: "ArrayLike", name: str, columns: int | None = None) -> Do
 def _as_weights(weights: "ArrayLike | None", count: int) -> Doubles:
     if weights is None:
         return np.ones(count)
-    masses = _as_points(weights, "weights", 1)[:, 0]
+    masses = as_points(weights, "weights", 1)[:, 0]
     if len(masses) != count:
         raise KquantError(f"there are {len(masses)} weights for {count} points")
     if masses.min() < 0 or masses.max() == 0:
