@@ -117,10 +117,8 @@ def dominant_colors(pixels_by_color: Mapping[str, float], k: int) -> list[Report
     colors = np.array([(*parse_color(code)[:3], OPAQUE) for code in pixels_by_color], np.uint8)
     weights = np.array(list(pixels_by_color.values()))
     fit = kmeans(OKLAB.encode(colors), min(k, len(np.unique(colors, axis=0))), weights=weights)
-    codes, shares = (
-        hex_codes(OKLAB.decode(fit.centers).tobytes()),
-        fit.masses(weights) / weights.sum(),
-    )
+    codes = hex_codes(OKLAB.decode(fit.centers).tobytes())
+    shares = fit.masses(weights) / weights.sum()
     return [{"hex": code, "share": share} for code, share in zip(codes, shares, strict=True)]
 
 

@@ -107,12 +107,13 @@ class ScenePalettes:
         self._local_uses += 1
         growth = min((_STALENESS - 1) * self._local_error, _MOST_GROWTH * self._code_price)
         is_stale = error > self._local_error + growth or self._local_uses > _LONGEST_USE
-        if is_stale or worst_miss(self._local) > max(reach, self._local_miss + self._leeway // 2):
+        most_miss = max(reach, self._local_miss + self._leeway // 2)
+        if is_stale or (miss := worst_miss(self._local)) > most_miss:
             self._local, self._local_uses = distinct(fit(engine.k)), 0
-            self._local_miss = worst_miss(self._local)
+            miss = self._local_miss = worst_miss(self._local)
             error = self._local_error = error_of(self._local)
         if global_error - error <= least_gain:
-            allowed = max(reach, worst_miss(self._local) + self._leeway)
+            allowed = max(reach, miss + self._leeway)
             if worst_miss(self._global) <= allowed:
                 return self._global, global_error, True
         return self._local, error, False

@@ -76,20 +76,22 @@ class _Planner:
 
     def plan(self, pixels: Bytes, later: Sequence[Bytes]) -> FramePlan:
         params, palettes, before, colors = self._params, self._palettes, self._before, pack(pixels)
-        is_changed = (colors != pack(self._reference)) | (before is None)
+        is_other = colors != pack(self._reference)
+        has_moved = None if before is None else colors != pack(before)
+        is_changed = is_other | (before is None)
         activity = np.zeros(colors.shape, np.uint8)
         area = bounding_box(is_changed | self._is_cleared).area
         activity[area] = measure_activity(np.ascontiguousarray(pixels[area]))
         self._is_flat[area] = activity[area] == FLAT
         # Once a frame has lost something, there is no exactness for noise to spoil.
         exact = self._is_exact and self._exact_palette(pixels, is_changed | self._is_cleared)
-        if not exact and before is not None and params.noise:
+        if not exact and has_moved is not None and params.noise:
             frames = pixels, self._reference, later[0] if later else pixels
             is_changed[area] &= ~self._is_noise(*(frame[area] for frame in frames))
             # A skip or two among drawn pixels would only break their strings.
             is_changed = motion.with_gaps_closed(is_changed)
             # Such a pixel was drawn or held for this very colour, so it is near enough.
-            is_changed &= (colors != pack(before)) & (colors != pack(self._reference))
+            is_changed &= has_moved & is_other
         self._is_exact = bool(exact)
         exact = exact or self._exact_palette(pixels, is_changed | self._is_cleared)
 
@@ -120,14 +122,14 @@ class _Planner:
             entries = self._guesser.entries(replace(frame, pixels=goals.aims), palette)
         elif is_dithered:
             entries = dithered(frame, palette, params.engine).indices
-        is_static = before is not None and bool((colors == pack(before)).mean() > 0.5)
+        is_static = has_moved is not None and 2 * np.count_nonzero(has_moved) < has_moved.size
 
         np.copyto(pack(self._reference), colors, where=is_changed)
         self._before, self._entries[area] = pixels, entries
         self._is_cleared[:] = False
         self._is_cleared[area] = place.clears
         masks = is_drawn, is_drawn & ~is_changed[area]
-        has_background = is_static and is_dithered
+        has_background = bool(is_static) and is_dithered
         return FramePlan(place, palette, is_global, frame, entries, *masks, has_background, goals)
 
     def _goals(self, frame: DitherFrame, box: Box, later: Sequence[Bytes]) -> Goals:

@@ -42,7 +42,7 @@ _PALETTE_STEP = 1.8
 _MOMENTUM = 0.6
 
 
-def priced(frame: DitherFrame, palette: Palette, params: EngineParams) -> CandidateTable:
+def _priced(frame: DitherFrame, palette: Palette, params: EngineParams) -> CandidateTable:
     """Returns the table of entries, with the weights of their errors and the price of a bit."""
     hvs, axis_weights = params.hvs, blur_taps(params.hvs)[1]
     importance = np.zeros((3, 256, 1))
@@ -68,7 +68,7 @@ def dither(frame: DitherFrame, palette: Palette, params: EngineParams) -> Indexe
     plus the price of its bits. Between passes, a movable palette follows the gradient of that
     error.
     """
-    full = priced(frame, palette, params)
+    full = _priced(frame, palette, params)
     colors, points, space, taps = palette.colors, full.points, frame.space, blur_taps(params.hvs)[0]
     white, rms = 2 * space.span, _rms_error(palette, space)
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from kquant.engine import windows
 from kquant.engine.color.exact import assign_exact, find_entries, shown_colors
 from kquant.engine.dither.frame import EDGE, FIXED, FREE, DitherFrame
 from kquant.engine.dither.nearest_entry import nearest_entries
@@ -54,8 +55,5 @@ def with_static_pixels(frame: DitherFrame, is_static: Mask, indices: Bytes) -> D
 def _is_near_fixed(locks: Bytes, band: slice) -> Mask:
     """Marks the pixels in the rows of `band` that are within two pixels of a fixed one."""
     top = max(band.start - 2, 0)
-    is_near: Mask = locks[top : band.stop + 2] == FIXED
-    for view in (is_near, is_near, is_near.T, is_near.T):
-        view[1:] |= view[:-1]
-        view[:-1] |= view[1:]
+    is_near: Mask = windows.largest(locks[top : band.stop + 2] == FIXED, 2)
     return is_near[band.start - top : band.stop - top]

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from kquant.engine import windows
 from kquant.engine.color.exact import find_entries
 from kquant.engine.color.spaces import OKLAB
 from kquant.engine.dither.nearest_entry import nearest_entries
 from kquant.engine.images import OPAQUE, Bytes, Mask, pack, unpack
 from kquant.engine.metrics.drawing import FEW_COLORS
 from kquant.engine.palette.histogram import Histogram
-from kquant.engine.solid import windows
 from kquant.engine.solid.strokes import find_strokes, nearest_inks, stroke_inks
 
 _FLAT, _BROAD = 0.25, 0.75  # the share of a colour's pixels that are in flat surroundings
@@ -46,12 +46,11 @@ def with_solid_inks(pixels: Bytes, histogram: Histogram, inks: Bytes) -> Bytes:
     to the dither, as are photos and gradients. Of few colours, each is treated alike everywhere.
     """
     broad, grounds = _flat_colors(histogram, _BROAD), _flat_colors(histogram, _FLAT)
-    is_few, result = _has_own_palette(histogram), pixels.copy()
+    is_few = _has_own_palette(histogram)
     ground, is_grounded = _grounds(pixels, grounds)
     entries, is_own = find_entries(pixels, grounds)
     np.copyto(ground, entries, where=is_own)
-    if is_few:
-        result = with_nearest_inks(pixels, inks)
+    result = with_nearest_inks(pixels, inks) if is_few else pixels.copy()
     if len(grounds):
         steps, is_stroke = _strokes(pixels, grounds, ground, is_grounded, _LEAST_STROKE)
         shown = nearest_inks(grounds, inks)
@@ -82,8 +81,12 @@ def _has_own_palette(histogram: Histogram) -> bool:
     """Tells whether the colours were picked one by one, as in pixel art, rather than blended."""
     if not FEW_COLORS < len(colors := histogram.colors) <= _MOST_PICKED:
         return len(colors) <= FEW_COLORS
-    distances = np.abs(colors[:, None] - colors.astype(int)).max(axis=2)
-    return bool(np.median(np.sort(distances, axis=1)[:, 1]) >= _PICKED_APART)
+    return bool(np.median(np.sort(_levels_between(colors), axis=1)[:, 1]) >= _PICKED_APART)
+
+
+def _levels_between(colors: Bytes) -> NDArray[np.intp]:
+    """Returns for each two of the colours their largest difference in any channel."""
+    return np.asarray(np.abs(colors[:, None] - colors.astype(np.intp)).max(axis=2))
 
 
 def _nearest_colors(colors: Bytes, palette: Bytes) -> Bytes:
@@ -119,7 +122,7 @@ def _flat_colors(histogram: Histogram, share: float) -> Bytes:
     order = np.argsort(-histogram.flat_counts, kind="stable")[:_MOST_FLAT]
     order = order[(histogram.flat_counts[order] > 0) & (histogram.colors[order, 3] == OPAQUE)]
     colors, flat = histogram.colors[order], histogram.flat_counts[order]
-    is_close = np.abs(colors[:, None] - colors.astype(int)).max(axis=2) <= _GRADIENT_STEP
+    is_close = _levels_between(colors) <= _GRADIENT_STEP
     is_band = (is_close * flat).sum(axis=1) > 2 * flat
     return unpack(pack(colors)[(flat >= share * histogram.counts[order]) & ~is_band])
 
@@ -138,6 +141,5 @@ def _grounds(pixels: Bytes, colors: Bytes) -> tuple[Bytes, Mask]:
     is_opaque = pixels[..., 3] == OPAQUE
     # Where none counts there is a photo, whose border is no stroke.
     is_photo = ~counts & is_opaque & ~find_entries(pixels, colors)[1]
-    is_photo = windows.smallest(is_photo.view(np.uint8), _STROKE_RADIUS).view(bool)
-    is_photo = windows.largest(is_photo.view(np.uint8), _RADIUS + _STROKE_RADIUS).view(bool)
+    is_photo = windows.largest(windows.smallest(is_photo, _STROKE_RADIUS), _RADIUS + _STROKE_RADIUS)
     return ground, is_opaque & ~is_photo & counts

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from kquant.engine import windows
 from kquant.engine.images import OPAQUE, Bytes
-from kquant.engine.solid import windows
 from kquant.engine.solid.strokes import find_strokes, nearest_inks, stroke_inks
 
 _BLOCKS_PER_SIDE, _LEAST_BLOCK, _FEWEST_BLOCKS = 12, 24, 16

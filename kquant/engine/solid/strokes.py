@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from kquant.engine import windows
 from kquant.engine.cluster.nearest import nearest
 from kquant.engine.color.spaces import oklab
 from kquant.engine.images import OPAQUE, Bytes, Floats, Mask
-from kquant.engine.solid import windows
 
 _EDGE_SHARE = 0.42  # of the depth of a stroke's middle, at which it ends
 _SPACE, _RING = oklab(1, 1), 0.8  # the ring's radius, where black to white is about 1

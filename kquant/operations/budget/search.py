@@ -39,7 +39,7 @@ _POINTS_FOR_BYTES, _POINTS_A_SECOND = 20, 180
 
 class Fitted(NamedTuple):
     encoding: Encoding
-    score: float | None
+    score: float
     rate: float | None  # in frames a second, if frames were dropped
 
 
@@ -110,9 +110,9 @@ class _Ladder:
             slope = min(max((others[0][1] - size) / (others[0][0] - level), 0.3), 2)
         return min(max(level + (wanted - size) / slope, self.ends[0]), self.ends[1])
 
-    def settle(self, wanted: float, level: float, estimates: int) -> float:
+    def settle(self, wanted: float, level: float) -> float:
         """Returns the level for the `wanted` log of the size, estimating from `level` on."""
-        for _ in range(estimates):
+        for _ in range(_ESTIMATES):
             is_near = abs(self.estimate(level) - wanted) < _NEAR
             level, tried = self.level_for(wanted, self.estimates), level
             if is_near or level == tried:
@@ -194,4 +194,4 @@ def _choose(sample: Sample, options: Options, wanted: float) -> tuple[_Ladder, f
         return _POINTS_FOR_BYTES * gain - _POINTS_A_SECOND * step / sample.rate
 
     ladder, first = ladders[step := max(steps, key=merit)], levels[step]
-    return ladder, first if abs(first - level) < _NEAR else ladder.settle(wanted, first, _ESTIMATES)
+    return ladder, first if abs(first - level) < _NEAR else ladder.settle(wanted, first)

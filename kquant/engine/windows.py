@@ -1,11 +1,15 @@
 """The largest value, the smallest and the mean in a square around each pixel."""
 
+from typing import TypeVar
+
 import numpy as np
 
 from kquant.engine.images import Bytes, Floats, Mask
 
+Plane = TypeVar("Plane", Bytes, Mask)
 
-def largest(plane: Bytes, radius: int) -> Bytes:
+
+def largest(plane: Plane, radius: int) -> Plane:
     result = plane.copy()
     for view in (result, result.T):
         reach = 0
@@ -16,7 +20,7 @@ def largest(plane: Bytes, radius: int) -> Bytes:
     return result
 
 
-def smallest(plane: Bytes, radius: int) -> Bytes:
+def smallest(plane: Plane, radius: int) -> Plane:
     return ~largest(~plane, radius)
 
 
