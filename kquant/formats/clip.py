@@ -68,6 +68,14 @@ class Metadata:
 
 
 @dataclass(frozen=True, eq=False)
+class Deferred:
+    """Pixels that are not made until they are needed. A frame that is dropped never needs them."""
+
+    shape: tuple[int, int, int]
+    make: Callable[[], Bytes]  # keeps its result
+
+
+@dataclass(frozen=True, eq=False)
 class Frame:
     """One upright picture. `pixels` are RGBA bytes of shape (height, width, 4), C-contiguous.
 
@@ -75,12 +83,16 @@ class Frame:
     (0, 0, 0, 0), unless alpha was read as data.
     """
 
-    pixels: Bytes
+    picture: Bytes | Deferred
     duration: float | None = None  # in milliseconds; None for a still image
     losses: tuple[str, ...] = ()  # what the source holds and `pixels` do not
     # Each sample's error from rounding to 8 bits, in 1 / STEPS_PER_LEVEL of a level, if known.
     remainders: Remainders | None = None
     indices: Bytes | None = None  # of a still image, into the clip's `color_table`
+
+    @property
+    def pixels(self) -> Bytes:
+        return self.picture.make() if isinstance(self.picture, Deferred) else self.picture
 
     @cached_property
     def has_alpha(self) -> bool:
@@ -113,16 +125,16 @@ class Clip:
     data: bytes | None = None  # the source file, as long as it is a valid output as it is
     color_table: Bytes | None = None  # an indexed source's entries, in the colours of the frames
     original_size: tuple[int, int] | None = None  # (width, height) before any scaling
-    # Of a source that can skip: yields the frames from the one shown at a time, or else the last.
+    # Of a source that can skip: yields the frames from one that begins no later than a time.
     seek: Callable[[float], Iterator[Timed]] | None = None
 
     @property
     def width(self) -> int:
-        return int(self.first.pixels.shape[1])
+        return int(self.first.picture.shape[1])
 
     @property
     def height(self) -> int:
-        return int(self.first.pixels.shape[0])
+        return int(self.first.picture.shape[0])
 
     @property
     def is_still(self) -> bool:

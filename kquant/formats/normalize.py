@@ -83,7 +83,7 @@ def in_srgb(frame: Frame, profile: "Profile") -> Frame:
     rgba = frame.pixels.copy()
     profile.convert(rgba)
     pixels.clear_hidden_colors(rgba)
-    return replace(frame, pixels=rgba)
+    return replace(frame, picture=rgba)
 
 
 def color_table_of(reader: Reader, keep_profile: bool = False) -> Bytes | None:

@@ -11,7 +11,7 @@ from support import photo_like, tool
 
 import kquant
 from kquant.errors import KquantError
-from kquant.formats.frames.video import video_frames, video_length
+from kquant.formats.frames.video import open_video
 from kquant.types import MAX_PIXELS
 
 pytest.importorskip("av")
@@ -37,7 +37,11 @@ def ffmpeg(arguments, name, data=None):
 
 
 def frames(path, max_pixels=MAX_PIXELS):
-    return [each.frame for each in video_frames(path, video_length(path), max_pixels, 0)]
+    return [each.frame for each in open_video(path, "a", max_pixels).frames_from(0)]
+
+
+def video_length(path):
+    return open_video(path, "a", MAX_PIXELS).length
 
 
 def length(path):
@@ -327,7 +331,7 @@ def test_the_pixel_limit_counts_wide_pixels_and_each_frame_alone():
     path = ffmpeg(f"{MOVING} -vf setsar=4", "a.mp4")
     assert [frame.pixels.shape for frame in frames(path, 384 * 64)] == [(64, 384, 4)] * 50
     with pytest.raises(KquantError, match="--max-pixels"):
-        next(video_frames(path, video_length(path), 384 * 64 - 1, 0))
+        frames(path, 384 * 64 - 1)
 
 
 def test_a_change_of_resolution_is_scaled_back_and_is_held_to_the_limit():
@@ -341,7 +345,7 @@ def test_a_change_of_resolution_is_scaled_back_and_is_held_to_the_limit():
 def test_a_tiny_file_may_not_unpack_to_endless_pixels():
     path = ffmpeg(f"-f lavfi -i color=s=16x4096:d=4 -vf setsar=2000/1:max=2000 {VP9}", "a.webm")
     with pytest.raises(KquantError, match=r"100 frames of 32000x4096 from only .* --max-pixels"):
-        next(each.frame for each in video_frames(path, video_length(path), MAX_PIXELS, 0))
+        video_length(path)
 
 
 def test_a_tiny_file_may_not_claim_endless_frames():

@@ -144,3 +144,22 @@ def test_the_command_line_takes_the_same_values(scratch, gif):
     assert run(["animate", "a.gif", "-o", "b.gif", *words]) == 0
     with open("b.gif", "rb") as file:
         assert file.read() == kquant.animate(gif, **edits).data
+
+
+def test_a_source_that_cannot_seek_is_not_read_past_the_end_of_the_trim():
+    frames = [*FRAMES[:6], np.zeros((2, 2, 3), np.uint8)]  # reading the last would be an error
+    assert shown(kquant.animate(frames, fps=10, end=0.3)) == (GREYS[:3].tolist(), [100] * 3)
+
+
+def test_frames_that_are_dropped_are_not_converted(scratch, monkeypatch):
+    source = "-f", "lavfi", "-i", "testsrc2=s=64x48:r=50:d=2"
+    subprocess.run([tool("ffmpeg"), "-v", "error", *source, "a.avi"], check=True)
+    stamps, to_rgba = set(), reader.to_rgba
+
+    def noted(frame, *rest):
+        stamps.add(frame.pts)
+        return to_rgba(frame, *rest)
+
+    monkeypatch.setattr(reader, "to_rgba", noted)
+    result = kquant.animate("a.avi", start=1, fps=10, crop="32x32")
+    assert len(stamps) == len(result.durations) == 10

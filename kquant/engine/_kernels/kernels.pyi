@@ -86,3 +86,14 @@ def lossy_deflate(
 def change(first: Words, second: Words, grain: float, amounts: Floats) -> None: ...
 def apart(first: Words, second: Words, levels: Bytes) -> None: ...
 def blend(frames: Words, weights: Floats, pixels: Words) -> None: ...
+def resample(
+    rgba: Bytes,
+    light: Floats,
+    levels: Bytes,
+    premultiplies: bool,
+    columns: Labels,
+    column_weights: Floats,
+    rows: Labels,
+    row_weights: Floats,
+    result: Bytes,
+) -> None: ...

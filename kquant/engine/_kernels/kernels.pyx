@@ -121,6 +121,20 @@ cdef extern from "change.h" nogil:
     void measure_levels(const uint32_t *, const uint32_t *, size_t, uint8_t *)
     void blend_frames(const uint32_t *, const float *, size_t, size_t, uint32_t *)
 
+cdef extern from "resample.h" nogil:
+    ctypedef struct filter_taps:
+        const int32_t *starts
+        const float *weights
+        Py_ssize_t count, taps
+    ctypedef struct light_scale:
+        const float *light
+        const uint8_t *levels
+        float steps
+        int premultiplies
+    size_t resample_scratch(const filter_taps *, const filter_taps *)
+    void resample_rows(const uint8_t *, Py_ssize_t, const light_scale *, const filter_taps *,
+                       const filter_taps *, point *, uint8_t *)
+
 cdef extern from "lossy_deflate.h" nogil:
     ctypedef struct short_point:
         pass
@@ -403,6 +417,22 @@ def blend(const uint32_t[:, :, ::1] frames, const float[:, :, ::1] weights,
     with nogil:
         blend_frames(&frames[0, 0, 0], &weights[0, 0, 0], frames.shape[0],
                      pixels.shape[0] * pixels.shape[1], &pixels[0, 0])
+
+
+def resample(const uint8_t[:, :, ::1] rgba, const float[::1] light, const uint8_t[::1] levels,
+             bint premultiplies, const int32_t[::1] columns, const float[:, ::1] column_weights,
+             const int32_t[::1] rows, const float[:, ::1] row_weights,
+             uint8_t[:, :, ::1] result):  # OUT
+    held = []
+    cdef light_scale scale = light_scale(&light[0], &levels[0], levels.shape[0] - 1, premultiplies)
+    cdef filter_taps across = filter_taps(&columns[0], &column_weights[0, 0], columns.shape[0],
+                                          column_weights.shape[1])
+    cdef filter_taps down = filter_taps(&rows[0], &row_weights[0, 0], rows.shape[0],
+                                        row_weights.shape[1])
+    cdef point *scratch = <point *>zeros(resample_scratch(&across, &down), held)
+    with nogil:
+        resample_rows(&rgba[0, 0, 0], 4 * rgba.shape[1], &scale, &across, &down, scratch,
+                      &result[0, 0, 0])
 
 
 def lossy_deflate(image, rules, Py_ssize_t top, Py_ssize_t bottom,

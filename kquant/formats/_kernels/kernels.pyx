@@ -7,5 +7,6 @@ from libc.string cimport memset
 
 include "lzw.pxi"
 include "unfilter.pxi"
+include "planes.pxi"
 include "deflate_blocks.pxi"
 include "deflate_tokens.pxi"

@@ -10,7 +10,7 @@ from kquant.errors import KquantError
 from kquant.formats.clip import Clip, Frame, Timed, clip_of
 from kquant.formats.decode import File, Source, load, opened, read_header, reading
 from kquant.formats.frames.pipes import image_ranges
-from kquant.formats.frames.video import video_frames, video_length
+from kquant.formats.frames.video import open_video
 from kquant.formats.reader import located
 from kquant.formats.timing import intended_duration
 
@@ -81,7 +81,7 @@ def _joined(
     for part in parts:
         with reading(part.name):
             for frame in part.frames():
-                size, number = "{1}x{0}".format(*frame.pixels.shape), number + 1
+                size, number = "{1}x{0}".format(*frame.picture.shape), number + 1
                 if size != (first := first or size) and not any_size:
                     raise KquantError(
                         f"frame {number} is {size}, but those before it are {first}; "
@@ -104,13 +104,8 @@ def _part(source: Source, name: str, max_pixels: int) -> _Part:
 
 
 def _video_part(source: File, name: str, size: int, max_pixels: int) -> _Part:
-    count = video_length(source)
-
-    def seek(moment: float) -> Iterator[Timed]:
-        with reading(name):
-            yield from video_frames(source, count, max_pixels, moment)
-
-    return _Part(name, lambda: (each.frame for each in seek(0)), count, size, seek=seek)
+    seek = (video := open_video(source, name, max_pixels)).frames_from
+    return _Part(name, lambda: (each.frame for each in seek(0)), video.length, size, seek=seek)
 
 
 def _image_frames(source: Source, max_pixels: int) -> Iterator[Frame]:

@@ -1,11 +1,16 @@
 """Converts a decoded video frame to sRGB, by its colour tags."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import cast
+
 import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
-from kquant.engine.images import Bytes
+from kquant.engine.images import Bytes, pack
 from kquant.formats import pixels
+from kquant.formats._kernels import kernels
 from kquant.formats.clip import BIT_DEPTH
 from kquant.formats.color.encodings import CODED_PRIMARIES, HDR_CURVES, UNSPECIFIED, from_nclx
 from kquant.formats.pixels import Samples
@@ -38,11 +43,8 @@ def losses_of(frame: av.VideoFrame) -> tuple[str, ...]:
 
 def to_rgba(frame: av.VideoFrame, width: int, height: int, scaler: VideoReformatter) -> Bytes:
     """Returns the frame at this size, as sRGB and alpha in a new array."""
-    hdr_curve = HDR_CURVES.get(frame.color_trc)
-    primaries = UNSPECIFIED if frame.color_primaries in _SD_PRIMARIES else frame.color_primaries
-    encoding = None if hdr_curve else from_nclx(primaries, frame.color_trc)
-    is_srgb = not hdr_curve and (encoding is None or encoding.is_srgb)
-    is_ready = is_srgb and (frame.format.is_rgb or frame.format.has_palette)
+    convert = _conversion(frame)
+    is_ready = not convert and (frame.format.is_rgb or frame.format.has_palette)
     scaled = scaler.reformat(
         frame,
         width,
@@ -52,19 +54,32 @@ def to_rgba(frame: av.VideoFrame, width: int, height: int, scaler: VideoReformat
         src_colorspace=_matrix(frame),
         interpolation=_EXACT,
         threads=1,
-    ).to_ndarray()
-    rgba, white = np.empty(scaled.shape, np.uint8), 255 if is_ready else _white(frame)
-    samples: Samples = np.minimum(scaled, white, dtype=np.uint16)
-    for band in small_bands(height, width):
-        rgba[band] = pixels.levels_to_bytes(white).take(samples[band])
-        if encoding and not is_srgb:
-            rgba[band, :, :3] = encoding.to_srgb(samples[band, :, :3], white)
-    if hdr_curve:
-        _, corners = CODED_PRIMARIES.get(primaries, CODED_PRIMARIES[_BT2020_PRIMARIES])
-        rgba[..., :3] = tone_mapped(samples[..., :3], white, hdr_curve, corners)
+    )
+    if is_ready:
+        rgba = np.array(scaled.to_ndarray(), np.uint8)
+    else:
+        rgba, white = np.empty((height, width, 4), np.uint8), _white(frame)
+        green, blue, red, alpha = (
+            np.frombuffer(cast(bytes, each), "<u2").reshape(height, -1) for each in scaled.planes
+        )
+        kernels.join_planes(red, green, blue, alpha, white, pack(rgba))
+        if convert:
+            for band in small_bands(height, width):
+                planes = np.minimum([each[band, :width] for each in (red, green, blue)], white)
+                rgba[band, :, :3] = convert(np.moveaxis(planes, 0, -1), white)
     if pixels.has_transparency(rgba):
         pixels.clear_hidden_colors(rgba)
     return rgba
+
+
+def _conversion(frame: av.VideoFrame) -> Callable[[Samples, int], Bytes] | None:
+    """Returns what makes sRGB of the frame's samples and their white, unless they are sRGB."""
+    primaries = UNSPECIFIED if frame.color_primaries in _SD_PRIMARIES else frame.color_primaries
+    if curve := HDR_CURVES.get(frame.color_trc):
+        _, corners = CODED_PRIMARIES.get(primaries, CODED_PRIMARIES[_BT2020_PRIMARIES])
+        return partial(tone_mapped, curve=curve, primaries=corners)
+    encoding = from_nclx(primaries, frame.color_trc)
+    return None if encoding is None or encoding.is_srgb else encoding.to_srgb
 
 
 def _matrix(frame: av.VideoFrame) -> Colorspace | None:

@@ -2,8 +2,10 @@
 
 import math
 import os
+import threading
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import cache, partial
 from itertools import chain
 from operator import attrgetter
 
@@ -14,14 +16,13 @@ from av.video.reformatter import VideoReformatter
 
 from kquant.engine.images import Bytes
 from kquant.errors import KquantError
-from kquant.formats.clip import Frame, Timed
+from kquant.formats.clip import Deferred, Frame, Timed
 from kquant.formats.color.encodings import UNSPECIFIED
-from kquant.formats.decode import File
+from kquant.formats.decode import File, reading
 from kquant.formats.reader import check_frame_pixels
 from kquant.formats.video.colors import bit_depth, losses_of, to_rgba
-from kquant.formats.video.container import Video, broken, opened
+from kquant.formats.video.container import Video, broken, count_frames, opened
 from kquant.formats.video.flaws import DAMAGED
-from kquant.runtime.streams import with_following
 
 _USUAL_RATE = 25
 # FFmpeg's own decoders ignore alpha, and miss most damage.
@@ -39,39 +40,53 @@ _Matrix = tuple[int, int, int, int]
 _IDENTITY = (1, 0, 0, 1)
 
 
-def read_frames(path: File, count: int, max_pixels: int, moment: float) -> Iterator[Timed]:
-    """Yields the frames from the one that is shown at `moment`, in milliseconds, or else the last.
+class VideoReader:
+    """A video that has been checked, and whose frames can be read any number of times.
 
-    `count` is the number of frames in the file. `max_pixels` limits each, and what a small file may
-    unpack to.
+    `max_pixels` limits each frame, and what a small file may unpack to. `name` is for errors.
     """
-    file_size = len(path) if isinstance(path, bytes) else os.path.getsize(path)
 
-    def check(width: int, height: int) -> None:
-        check_frame_pixels(width, height, max_pixels)
-        if width * height * count > max_pixels + file_size * _MOST_PIXELS_PER_BYTE:
+    def __init__(self, path: File, name: str, max_pixels: int) -> None:
+        self._path, self._name, self._max_pixels = path, name, max_pixels
+        self._file_size = len(path) if isinstance(path, bytes) else os.path.getsize(path)
+        self.length = count_frames(path)
+        with opened(path) as video:
+            self._aspect = float(video.stream.sample_aspect_ratio or 1)
+            self._check(video.stream.width, video.stream.height)
+            # Only the stream's own decoder is told the display matrix.
+            first = next(_timed_frames(video, video.stream.codec_context))[0]
+        self._matrix, self._first_stamp = _display_matrix(first), first.pts
+        self._first_size = self._stretched(first)
+        self._scaler, self._converting = VideoReformatter(), threading.Lock()
+
+    def frames_from(self, moment: float) -> Iterator[Timed]:
+        """Yields the frames from one that begins no later than `moment`, in milliseconds."""
+        with reading(self._name):
+            for begins, frame, duration in _near(self._path, self._first_stamp, moment):
+                self._check(frame.width, frame.height)
+                size, first = self._stretched(frame), self._first_size
+                # A call or a live stream changes its resolution, and a player keeps its window.
+                if abs(size[0] * first[1] / (size[1] * first[0]) - 1) < _SAME_SHAPE:
+                    size = first
+                sides = size if _is_sideways(self._matrix) else size[::-1]
+                picture = Deferred((*sides, 4), cache(partial(self._pixels, frame, size)))
+                yield Timed(begins, Frame(picture, duration, losses_of(frame)))
+
+    def _pixels(self, frame: av.VideoFrame, size: tuple[int, int]) -> Bytes:
+        with reading(self._name), self._converting:
+            return _upright(to_rgba(frame, *size, self._scaler), self._matrix)
+
+    def _stretched(self, frame: av.VideoFrame) -> tuple[int, int]:
+        return max(1, round(frame.width * self._aspect)), frame.height
+
+    def _check(self, width: int, height: int) -> None:
+        width, most = round(width * max(self._aspect, 1)), self._max_pixels
+        check_frame_pixels(width, height, most)
+        if width * height * self.length > most + self._file_size * _MOST_PIXELS_PER_BYTE:
             raise KquantError(
-                f"{count:,} frames of {width}x{height} from only {file_size:,} bytes "
-                f"are over the --max-pixels limit of {max_pixels:,}"
+                f"{self.length:,} frames of {width}x{height} from only {self._file_size:,} bytes "
+                f"are over the --max-pixels limit of {most:,}"
             )
-
-    with opened(path) as video:
-        aspect = float(video.stream.sample_aspect_ratio or 1)
-        check(round(video.stream.width * max(aspect, 1)), video.stream.height)
-        # Only the stream's own decoder is told the display matrix.
-        first = next(_timed_frames(video, video.stream.codec_context))[0]
-    matrix, first_size = _display_matrix(first), (max(1, round(first.width * aspect)), first.height)
-    scaler = VideoReformatter()
-    for (begins, frame, duration), *later in with_following(_near(path, first.pts, moment), 1):
-        check(round(frame.width * max(aspect, 1)), frame.height)
-        if later and begins + duration <= moment:
-            continue
-        size = max(1, round(frame.width * aspect)), frame.height
-        # A call or a live stream changes its resolution, and a player keeps its window.
-        if abs(size[0] * first_size[1] / (size[1] * first_size[0]) - 1) < _SAME_SHAPE:
-            size = first_size
-        pixels = _upright(to_rgba(frame, *size, scaler), matrix)
-        yield Timed(begins, Frame(pixels, duration, losses_of(frame)))
 
 
 def _near(
@@ -180,9 +195,13 @@ def _display_matrix(frame: av.VideoFrame) -> _Matrix:
     return a, b, c, d
 
 
+def _is_sideways(matrix: _Matrix) -> bool:
+    return abs(matrix[1]) > abs(matrix[0])
+
+
 def _upright(rgba: Bytes, matrix: _Matrix) -> Bytes:
     """Applies the quarter turn and the mirroring that are nearest to the matrix."""
     a, b, c, d = matrix
-    if abs(b) > abs(a):
+    if _is_sideways(matrix):
         rgba, a, d = rgba.swapaxes(0, 1), c, b
     return np.ascontiguousarray(rgba[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1])

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from kquant.engine.images import Bytes, Raster, to_rgba
 from kquant.engine.metrics.ssimulacra2 import score
+from kquant.engine.resample import resample
 from kquant.errors import KquantError, OverBudgetError
 from kquant.formats.clip import Clip
-from kquant.formats.resample import resample
 from kquant.operations.pipeline.edits import edited
 from kquant.operations.pipeline.policies import policy_for
 from kquant.operations.pipeline.result import QuantizeResult

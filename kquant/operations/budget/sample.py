@@ -11,8 +11,8 @@ import numpy as np
 from kquant.engine.animation.motion import levels_apart
 from kquant.engine.images import Bytes
 from kquant.engine.metrics.ssimulacra2 import score
+from kquant.engine.resample import resample
 from kquant.formats.clip import Clip, Frame, clip_of
-from kquant.formats.resample import resample
 
 HELD_PIXELS = 16_000_000  # the most that are kept in memory for one purpose
 GROWTH = 1.7  # the bytes of a video go with its width to this power

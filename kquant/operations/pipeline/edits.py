@@ -17,7 +17,7 @@ from kquant.formats.pixels import has_transparency
 from kquant.formats.registry import default_format
 from kquant.formats.timing import intended_duration
 from kquant.operations.pipeline.resizing import resized
-from kquant.operations.pipeline.selection import selected
+from kquant.operations.pipeline.selection import framed, trimmed
 from kquant.operations.pipeline.tone import toned
 from kquant.options import Options
 from kquant.options.declaration import accepted_by
@@ -40,7 +40,9 @@ def edited(clip: Clip, options: Options) -> Clip:
     An edit that changes anything also drops what described the stored file, its `data` and
     `color_table`, so that the source cannot stand in for the output.
     """
-    for edit in (selected, _looped, _paced, _converted, toned, resized, _flattened, _counted):
+    # Time comes first, so that no work is spent on a frame that is dropped.
+    in_time = trimmed, _looped, _paced
+    for edit in (*in_time, framed, _converted, toned, resized, _flattened, _counted):
         clip = edit(clip, options)
     format = options.output_format
     format.check_fits(clip.width, clip.height, clip.length)
@@ -161,4 +163,4 @@ def _over(frame: Frame, background: Color) -> Frame:
         alpha = row[chunk, 3:].astype(np.int32)
         row[chunk] = (row[chunk] * alpha + background * (OPAQUE - alpha) + 127) // OPAQUE
     row[:, 3] = OPAQUE
-    return replace(frame, pixels=row.reshape(frame.pixels.shape))
+    return replace(frame, picture=row.reshape(frame.pixels.shape))

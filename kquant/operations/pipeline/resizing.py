@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from kquant.engine.images import OPAQUE
+from kquant.engine.resample import resample, resample_nearest
 from kquant.errors import KquantError
 from kquant.formats.clip import Clip, Frame
-from kquant.formats.resample import resample, resample_nearest
 from kquant.options import Options
 from kquant.options.commands import Trait
 from kquant.options.geometry import Resize, Size
@@ -71,6 +71,8 @@ def _on_canvas(frame: Frame, resize: Resize, border: Color, options: Options) ->
             part = resample_nearest(rgba, shown, box)
         else:
             part = resample(rgba, shown, box, options.alpha == "data", options.jobs)
+    if shown == (width, height):
+        return Frame(np.ascontiguousarray(part), frame.duration, frame.losses)
     pixels = np.full((height, width, 4), border, np.uint8)
     left, top = (width - shown[0]) // 2, (height - shown[1]) // 2
     pixels[top : top + shown[1], left : left + shown[0]] = part

@@ -1,7 +1,6 @@
 """The edits that choose what of a source is shown: `--start`, `--end`, `--crop` and `--rotate`."""
 
 import math
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -25,12 +24,15 @@ _END_TOLERANCE = 50  # players round the length that they show
 
 def selected(clip: Clip, options: Options) -> Clip:
     """Trims, crops and turns the clip, in that order."""
-    clip = _trimmed(clip, options)
+    return framed(trimmed(clip, options), options)
+
+
+def framed(clip: Clip, options: Options) -> Clip:
     if not (options.crop or options.rotate):
         return clip
     dpi = clip.metadata.dpi
     metadata = replace(clip.metadata, dpi=dpi[::-1] if dpi and _swaps_sides(options) else dpi)
-    return clip.with_pixels(partial(_framed, options=options), metadata=metadata, seek=None)
+    return clip.with_pixels(partial(_cut_and_turned, options=options), metadata=metadata, seek=None)
 
 
 def after_selection(options: Options) -> Options:
@@ -47,7 +49,7 @@ def _swaps_sides(options: Options) -> bool:
     return exif.swaps_axes(_ORIENTATIONS[options.rotate])
 
 
-def _framed(frame: Frame, options: Options) -> Frame:
+def _cut_and_turned(frame: Frame, options: Options) -> Frame:
     height, width = frame.pixels.shape[:2]
     crop = options.crop or Crop(width, height, 0, 0)
     if crop.left + crop.width > width or crop.top + crop.height > height:
@@ -61,12 +63,15 @@ def _framed(frame: Frame, options: Options) -> Frame:
     return Frame(cut(frame.pixels), frame.duration, frame.losses, remainders)
 
 
-def _trimmed(clip: Clip, options: Options) -> Clip:
+def trimmed(clip: Clip, options: Options) -> Clip:
     if options.start is None and options.end is None:
         return clip
-    last_start, last = deque(_from(clip, math.inf), maxlen=1)[0]
-    length = last_start + (last.duration or 0)
-    start, end = 1000 * (options.start or 0), length if options.end is None else 1000 * options.end
+    start, end = (
+        1000 * (options.start or 0),
+        math.inf if options.end is None else 1000 * options.end,
+    )
+    length, count = _extent(clip, end + _SLIVER if end - start > 2 * _SLIVER else math.inf)
+    end = length if options.end is None else end
     lasts = f"the clip lasts {clock_time(length / 1000)}"
     if start > length - _SLIVER:
         raise KquantError(f"--start {clock_time(start / 1000)} is past the end: {lasts}")
@@ -84,9 +89,23 @@ def _trimmed(clip: Clip, options: Options) -> Clip:
             if ends >= end - _SLIVER:
                 return
 
-    part = replace(clip, length=max(round(clip.length * (end - start) / length), 2))
+    part = replace(clip, length=max(round(count * (end - start) / length), 2))
     # Without a format, no later step takes a short first frame for one that browsers slow down.
     return part.with_frames(frames, data=None, format=None, seek=None)
+
+
+def _extent(clip: Clip, moment: float) -> tuple[float, int]:
+    """Returns the clip's length in milliseconds and in frames.
+
+    If it cannot skip to its end, it is read and measured only until `moment` has passed.
+    """
+    has_skipped = False
+    for count, (begins, frame) in enumerate(_from(clip, math.inf), 1):
+        has_skipped |= count == 1 and begins > 0
+        ends = begins + (frame.duration or 0)
+        if ends > moment and not has_skipped:
+            return ends, count
+    return ends, clip.length
 
 
 def _from(clip: Clip, moment: float) -> Iterator[Timed]:

@@ -27,4 +27,4 @@ def _toned(frame: Frame, options: Options) -> Frame:
     for chunk in chunks(len(row)):
         moved = transform(row[chunk, :3].astype(np.float64) - _MID_GREY, matrix) + _MID_GREY
         row[chunk, :3] = to_levels(moved) * (row[chunk, 3:] > 0)
-    return replace(frame, pixels=row.reshape(frame.pixels.shape))
+    return replace(frame, picture=row.reshape(frame.pixels.shape))
