@@ -61,3 +61,10 @@ def pack(rgba: Bytes) -> Words:
 def unpack(packed: Words) -> Bytes:
     """Undoes `pack`."""
     return np.ascontiguousarray(packed)[..., None].view(np.uint8)
+
+
+def either(
+    mask: Mask, marked: NDArray[Any] | np.integer[Any], others: NDArray[Any]
+) -> NDArray[Any]:
+    """Is `np.where` for integers. It has no branches, which a speckled mask would make slow."""
+    return np.asarray(others ^ (marked ^ others) * mask)

@@ -170,7 +170,13 @@ def clip_of(frames: Callable[[], Iterator[Frame]], length: int = 1, **fields: An
         raise KquantError("there are no frames")
     if len(head) == 1:
         return Clip(partial(iter, head), head[0], 1, **fields)
-    return Clip(frames, head[0], max(length, 2), **fields)
+    return Clip(partial(_from_held, head[0], frames), head[0], max(length, 2), **fields)
+
+
+def _from_held(first: Frame, frames: Callable[[], Iterator[Frame]]) -> Iterator[Frame]:
+    """Leaves the source unopened for a reader that stops at the first frame."""
+    yield first
+    yield from islice(frames(), 1, None)
 
 
 def _mapped(

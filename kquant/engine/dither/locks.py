@@ -8,7 +8,7 @@ from kquant.engine import windows
 from kquant.engine.color.exact import assign_exact, find_entries, shown_colors
 from kquant.engine.dither.frame import EDGE, FIXED, FREE, DitherFrame
 from kquant.engine.dither.nearest_entry import nearest_entries
-from kquant.engine.images import Bytes, Mask, pack, unpack
+from kquant.engine.images import Bytes, Mask, either, pack, unpack
 from kquant.engine.metrics.activity import SHARP
 from kquant.engine.palette.fitting import Palette
 from kquant.engine.params import EngineParams
@@ -47,8 +47,8 @@ def locked_frame(
 
 def with_static_pixels(frame: DitherFrame, is_static: Mask, indices: Bytes) -> DitherFrame:
     """Returns the frame with the pixels of `is_static` locked to `indices`."""
-    locks = np.where(is_static, np.uint8(FIXED), frame.locks)
-    indices = np.where(is_static, indices, frame.locked_indices)
+    locks = either(is_static, np.uint8(FIXED), frame.locks)
+    indices = either(is_static, indices, frame.locked_indices)
     return replace(frame, locks=locks, locked_indices=indices)
 
 

@@ -66,7 +66,6 @@ class _Tail(io.RawIOBase):
 
     def __init__(self, file: BinaryIO, start: int) -> None:
         self._file, self._start = file, start
-        file.seek(start)
 
     def readable(self) -> bool:
         return True
@@ -84,7 +83,8 @@ class _Tail(io.RawIOBase):
 
 
 def _from(file: BinaryIO, start: int) -> BinaryIO:
-    return io.BufferedReader(_Tail(file, start))
+    file.seek(start)
+    return io.BufferedReader(_Tail(file, start)) if start else file
 
 
 def _read_at(file: BinaryIO, position: int, count: int) -> bytes:
