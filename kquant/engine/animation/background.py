@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kquant.engine.images import Mask, Words
+from kquant.engine.images import Mask, Words, either
 from kquant.engine.patches import Box
 
 
@@ -28,6 +28,6 @@ class Background:
         stood = np.uint32(number) - since
         is_oldest = is_drawn & (stood > age)
         for plane, values in ((background, current), (shown, canvas), (age, stood)):
-            np.copyto(plane, values, where=is_oldest)
-        np.copyto(current, source, where=is_drawn)
-        since[is_drawn] = number
+            plane[:] = either(is_oldest, values, plane)
+        current[:] = either(is_drawn, source, current)
+        since += stood * is_drawn

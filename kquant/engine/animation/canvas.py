@@ -12,7 +12,7 @@ from kquant.engine.animation.params import AnimationParams
 from kquant.engine.animation.planner import FramePlan, makes_patches, plan_frames
 from kquant.engine.color.exact import find_entries, index_exactly, shown_colors
 from kquant.engine.dither.locks import with_static_pixels
-from kquant.engine.images import Bytes, IndexedImage, Mask, Shorts, Words, pack, unpack
+from kquant.engine.images import Bytes, IndexedImage, Mask, Shorts, Words, either, pack, unpack
 from kquant.engine.palette.fitting import Palette
 from kquant.engine.patches import SKIP, OutputFrame, Patch
 from kquant.runtime.streams import prefetched
@@ -47,18 +47,18 @@ def dither_frames(
             if (is_back := is_back & is_new).sum() > _LEAST_BACKGROUND * is_new.sum():
                 if isinstance(palettes, ScenePalettes):
                     is_back[is_back] = _is_near_enough(plan, is_back, colors, params)
-                is_known, known = is_known | is_back, np.where(is_back, colors, known)
+                is_known, known = is_known | is_back, either(is_back, colors, known)
         if is_known.any():
             plan = _with_known_colors(plan, is_known, known)
         background.cover(box, number, is_new, source, shown[area])
 
         beneath, table = canvas[area].copy(), pack(shown_colors(plan.palette.colors))
-        is_skipped = ~plan.is_drawn | (table[plan.entries] == beneath)
-        symbols = np.where(is_skipped, np.uint16(SKIP), plan.entries)
+        is_skipped = ~plan.is_drawn | (table.take(plan.entries) == beneath)
+        symbols = either(is_skipped, np.uint16(SKIP), plan.entries)
         codes = None
         if plan.goals:
             symbols, codes = choose_codes(plan, symbols, unpack(beneath), params)
-        np.copyto(canvas[area], table.take(symbols, mode="clip"), where=symbols != SKIP)
+        canvas[area] = either(symbols == SKIP, beneath, table.take(symbols, mode="clip"))
         shown, patch = canvas.copy(), None
         if makes_patches(palettes, params):
             redrawn = None if plan.goals else _redrawn(symbols, beneath, unpack(table))

@@ -13,7 +13,7 @@ from kquant.engine.color.exact import index_exactly, shown_colors
 from kquant.engine.dither.candidates import CandidateTable, nearest_candidates
 from kquant.engine.dither.frame import EDGE, FIXED, FREE, DitherFrame
 from kquant.engine.dither.hvs_filter import by_axis
-from kquant.engine.images import Bytes, Floats, Shorts, Words, pack
+from kquant.engine.images import Bytes, Floats, Shorts, Words, either, pack
 from kquant.engine.metrics.activity import importance_by_level, smoothness_by_level
 from kquant.engine.patches import FIRST_STRING, MOST_CODES, SKIP
 from kquant.types import MAX_COLORS
@@ -21,8 +21,11 @@ from kquant.types import MAX_COLORS
 _EDGE_LEVEL = 158  # the activity that the edge of a line is weighed at
 # The price of a code falls by a factor of e in so many levels of a frame's mean activity, and
 # with this power of the share that is drawn.
-_USUAL_ACTIVITY, _ACTIVITY_SCALE = 115, 25
-_USUAL_SHARE, _SHARE_EXPONENT = 0.5, 0.15
+_USUAL_ACTIVITY, _ACTIVITY_SCALE = 115, 28
+_USUAL_SHARE, _SHARE_EXPONENT = 0.5, 0.08
+# Against the palette's mean squared error, the least and the most that a code is worth. Beside a
+# large error more of it is not noticed, and a nearly exact palette is not to be wasted.
+_IN_ERRORS = 2.8, 160
 
 
 class LzwRules(NamedTuple):
@@ -41,7 +44,7 @@ class LzwRules(NamedTuple):
     firsts: int = 12
     most_saved: float = 32
     fixed_worth: float = 0.2
-    patience: float = 0.42
+    patience: float = 0.55
     learning: float = 0.02
 
 
@@ -62,8 +65,8 @@ def choose_codes(
         _lock_lines(locks, pack(plan.frame.pixels))
     colors, skip = shown_colors(palette.colors), _spare_index(symbols, palette.colors)
     # With no index to spare, the palette is the whole file's, and has every colour of the canvas.
-    skipped = index_exactly(canvas, colors).indices if skip is None else skip
-    indices = np.where(symbols == SKIP, skipped, symbols).astype(np.uint8)
+    skipped = index_exactly(canvas, colors).indices if skip is None else np.uint8(skip)
+    indices = either(symbols == SKIP, skipped, symbols).astype(np.uint8)
     points = plan.frame.space.encode(colors)
     table = CandidateTable(points, _candidates(points.tobytes(), model), weights=_weights(model))
     error = max(palette.error, model.least_error * params.code_price)
@@ -75,22 +78,25 @@ def choose_codes(
         plan.goals.flicker_prices,
         canvas,
         skip,
-        params.code_price * _price_factor(plan.frame, params),
+        params.code_price * _price_factor(plan.frame, palette.error, params),
         max(params.leeway, round(model.reach * 255 * error**0.5 / (2 * plan.frame.space.span))),
     )
     frame = replace(plan.frame, pixels=plan.goals.aims, locks=locks)
     codes = np.empty(2 * indices.size, np.uint16)
     count = kernels.lossy_lzw(frame, table, rules, indices, codes)
-    return np.where(indices == skip, np.uint16(SKIP), indices), codes[:count].copy()
+    return either(indices == skip, np.uint16(SKIP), indices), codes[:count].copy()
 
 
-def _price_factor(frame: DitherFrame, params: AnimationParams) -> float:
-    """Makes codes cheaper in a detailed frame, and in one that draws few pixels."""
+def _price_factor(frame: DitherFrame, error: float, params: AnimationParams) -> float:
+    """Makes codes cheaper in a frame that is detailed, draws little, or has a small `error`."""
     is_open = frame.locks != FIXED
     count = max(int(np.count_nonzero(is_open)), 1)
     activity = int((frame.activity * is_open).sum()) / count
     factor = np.exp((_USUAL_ACTIVITY - activity) / _ACTIVITY_SCALE)
     factor *= (count / params.pixels / _USUAL_SHARE) ** _SHARE_EXPONENT
+    # A target's own multiple of the price comes on top of these limits.
+    least, most = (each * error * params.engine.price / params.code_price for each in _IN_ERRORS)
+    factor = min(max(factor, least), most)
     return float(np.clip(factor, *params.price_range))
 
 

@@ -14,15 +14,22 @@ _GRAIN = 0.1  # how much one pixel's change counts, against that of its surround
 _STATIC_LEVELS = 3  # the most that a channel of a static pixel moves
 # At these changes, in squared levels, a pixel counts half as alike, and half as the very same.
 _HALF_ALIKE, _HALF_SAME = 6, 0.0075
-_ALIKE_WEIGHT, _SAME_WEIGHT = 2, 3  # what each adds to the weight of an error, if it lasts
+_ALIKE_WEIGHT, _SAME_WEIGHT = 1.7, 3  # what each adds to the weight of an error, if it lasts
 _LATER_SHARE = 0.35  # of a later colour that is alike, against the pixel's own
 _LEAST_CHANGE = 0.12  # the share of a picture that is expected to change, however little does
 _PASSING_NOISE = 8  # times the usual, if the next frame undoes it
 # The price of flicker is the usual one if this share of what is drawn is static. It falls as that
 # share grows, within a range.
-_STATIC_BY_CHANCE, _FLICKER_RANGE = 0.13, (0.3, 2.5)
+_STATIC_BY_CHANCE, _FLICKER_RANGE = 0.13, (0.3, 4)
 _SMOOTH_FLICKER, _FLICKER_GRAIN = 1.5, 2  # how much more it costs under this grain, in levels
 _GAP = 2  # pixels
+_GRID = 3  # a frame's drift is measured at every so many pixels
+# In squared levels: the least drift, the least noise, and the most of either that is faint.
+_LEAST_DRIFT, _LEAST_NOISE, _FAINT = 0.3, 0.1, 4
+# Two changes in a row add up, or cancel, if their whole is such a multiple of their sum.
+_ADDS_UP, _CANCELS = 1.15, 0.7
+_FEW = 0.005  # a share of the pixels that tells nothing
+_EVEN_FACTOR, _FACTOR_EXPONENT, _FACTOR_RANGE = 0.7, 1.5, (0.05, 2.5)
 
 
 def change_between(first: Bytes, second: Bytes) -> Floats:
@@ -58,6 +65,21 @@ def flicker_prices(frame: DitherFrame, stays: Mask, price: float) -> Floats:
     price *= float(np.clip(_STATIC_BY_CHANCE / share, *_FLICKER_RANGE))
     by_activity = price * (1 + _SMOOTH_FLICKER * smoothness_by_level(_FLICKER_GRAIN))
     return stays * by_activity.astype(np.float32).take(frame.activity)
+
+
+def noise_factor(before: Bytes, pixels: Bytes, later: Bytes) -> float:
+    """Tells how much more than usual of a faint change in this frame can be taken for noise.
+
+    Noise cancels from frame to frame. In a slow zoom or a change of light the steps add up, and
+    holding them back would only make the picture lag, and leave specks to be drawn one by one.
+    """
+    past, now, future = (unpack(pack(each)[::_GRID, ::_GRID]) for each in (before, pixels, later))
+    first, whole = change_between(past, now), change_between(past, future)
+    steps, is_faint = first + change_between(now, future), first < _FAINT
+    drifts = np.mean(is_faint & (whole > _ADDS_UP * steps) & (whole > _LEAST_DRIFT))
+    cancels = np.mean(is_faint & (whole < _CANCELS * steps) & (first > _LEAST_NOISE))
+    factor = _EVEN_FACTOR * ((cancels + _FEW) / (drifts + _FEW)) ** _FACTOR_EXPONENT
+    return float(np.clip(factor, *_FACTOR_RANGE))
 
 
 def is_noise(pixels: Bytes, reference: Bytes, following: Bytes, noise: float) -> Mask:

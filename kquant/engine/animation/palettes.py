@@ -25,9 +25,9 @@ _TABLE_WORTH = 2  # how much a palette's error counts against the bytes of a new
 _STALENESS, _MOST_GROWTH, _LONGEST_USE = 1.6, 0.012, 12
 # Under a target, a small frame gets few colours, or its tables would take most of the bytes.
 _PIXELS_PER_ENTRY, _FEWEST_AFFORDED = 24, 16
-_SAMPLE_SHARE, _ITERATIONS = 0.15, 3  # there is a fit every few frames, so each is quick
+_SAMPLE_SHARE, _ITERATIONS = 0.25, 4  # there is a fit every few frames, so each is quick
 _WEIGHTING = {"masking": 1, "smooth": 4.4, "rarity": 0.35}
-_REACH = 1.5  # in leeways: how far a palette that was fitted to another frame may miss a colour
+_REACH = 1.25  # in leeways: how far a palette that was fitted to another frame may miss a colour
 
 
 class ScenePalettes:

@@ -14,7 +14,7 @@ from kquant.engine.color.exact import find_entries, first_colors
 from kquant.engine.dither.frame import FIXED, DitherFrame
 from kquant.engine.dither.locks import locked_frame, with_static_pixels
 from kquant.engine.dither.ordered import PATTERN_SIDE
-from kquant.engine.images import OPAQUE, Bytes, Floats, Mask, pack, unpack
+from kquant.engine.images import OPAQUE, Bytes, Floats, Mask, either, pack, unpack
 from kquant.engine.metrics.activity import FLAT, measure_activity
 from kquant.engine.metrics.drawing import FEW_COLORS, flatness, is_drawing
 from kquant.engine.palette.fitting import Palette
@@ -85,9 +85,12 @@ class _Planner:
         self._is_flat[area] = activity[area] == FLAT
         # Once a frame has lost something, there is no exactness for noise to spoil.
         exact = self._is_exact and self._exact_palette(pixels, is_changed | self._is_cleared)
-        if not exact and has_moved is not None and params.noise:
-            frames = pixels, self._reference, later[0] if later else pixels
-            is_changed[area] &= ~self._is_noise(*(frame[area] for frame in frames))
+        if not exact and before is not None and has_moved is not None and params.noise:
+            noise = params.noise
+            if later and params.chooses_codes:
+                noise *= motion.noise_factor(before, pixels, later[-1])
+            frames = pixels[area], self._reference[area], (later[0] if later else pixels)[area]
+            is_changed[area] &= ~self._is_noise(*frames, noise)
             # A skip or two among drawn pixels would only break their strings.
             is_changed = motion.with_gaps_closed(is_changed)
             # Such a pixel was drawn or held for this very colour, so it is near enough.
@@ -124,7 +127,7 @@ class _Planner:
             entries = dithered(frame, palette, params.engine).indices
         is_static = has_moved is not None and 2 * np.count_nonzero(has_moved) < has_moved.size
 
-        np.copyto(pack(self._reference), colors, where=is_changed)
+        self._reference = unpack(either(is_changed, colors, pack(self._reference)))
         self._before, self._entries[area] = pixels, entries
         self._is_cleared[:] = False
         self._is_cleared[area] = place.clears
@@ -140,13 +143,13 @@ class _Planner:
         prices = motion.flicker_prices(frame, stays, self._params.flicker_price)
         return Goals(*motion.look_ahead(part, ahead), prices)
 
-    def _is_noise(self, pixels: Bytes, reference: Bytes, following: Bytes) -> Mask:
+    def _is_noise(self, pixels: Bytes, reference: Bytes, following: Bytes, noise: float) -> Mask:
         """Marks the pixels that stay, although they are not quite what they were drawn for.
 
         A slow fade adds up against the reference, and so is drawn in the end. A pixel is always
         drawn if it has moved far by itself, or has a colour that the palette promises to keep.
         """
-        is_noise = motion.is_noise(pixels, reference, following, self._params.noise)
+        is_noise = motion.is_noise(pixels, reference, following, noise)
         is_noise &= motion.levels_apart(pixels, reference) <= self._params.leeway // 2
         is_noise &= pixels[..., 3] == reference[..., 3]
         if isinstance(palette := self._palettes, Palette):
