@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -15,11 +16,13 @@ from kquant.engine.resample import resample
 from kquant.formats.clip import Clip, Frame, clip_of
 
 HELD_PIXELS = 16_000_000  # the most that are kept in memory for one purpose
+LEAST_RATE = 8  # frames a second
 GROWTH = 1.7  # the bytes of a video go with its width to this power
 
 _STRETCHES, _MOST_SHARE = 3, 0.2
 # In frames. At every step that the rate allows, the frames that are kept end on the last.
 _LENGTH, _LENGTH_IF_FAST, _FAST_RATE = 7, 13, 31
+_GAPS = (1, 2, 3, 6)  # these also end on the last
 _TRIED_SCALE = 0.7
 _GRID_POINTS, _MOVED_LEVELS = 20_000, 4
 _LEAST_MOVED = 0.0002  # the share of a frame that counts as moving even if nothing does
@@ -64,32 +67,34 @@ class Sample:
 
 
 def sample_of(clip: Clip) -> Sample:
-    """Reads the clip once, to keep stretches of it and to measure how much moves in each frame.
+    """Reads the clip once, to keep stretches of it and to measure how much moves in all of it.
 
     The stretches are evenly spread, but each waits for something to move, since a screen recording
-    mostly stands still.
+    mostly stands still. Between them only every few frames are looked at, so a video's others are
+    never converted.
     """
-    is_fast = (clip.first.duration or 0) * _FAST_RATE < 1000
-    length = _LENGTH_IF_FAST if is_fast else _LENGTH
+    first_rate = 1000 / max(clip.first.duration or 0, 1)
+    length = _LENGTH_IF_FAST if first_rate > _FAST_RATE else _LENGTH
+    gap = max(gap for gap in _GAPS if gap == 1 or first_rate / gap >= LEAST_RATE)
     count = min(max(int(_MOST_SHARE * clip.length / length), 1), _STRETCHES)
     share = HELD_PIXELS / (count * length * clip.width * clip.height)
     size = _sides(clip.width, clip.height, min(math.sqrt(share), 1))
     starts = [(number + 0.5) * clip.length / count - length / 2 for number in range(count)]
     stretches: list[list[Frame]] = []
-    durations, moved_in_all, moved_in_stretches, before = [], 0.0, 0.0, None
-    for number, frame in enumerate(clip.frames()):
-        durations.append(frame.duration or 0)
-        if before is not None:
-            moved = _moved_share(before.pixels, frame.pixels)
-            moved_in_all += moved + _LEAST_MOVED
-            is_open = bool(stretches) and len(stretches[-1]) < length
-            if not is_open and starts and number > starts[0] and moved:
-                stretches.append([_scaled(before, size)])
-                starts, is_open = starts[1:], True
-            if is_open:
-                stretches[-1].append(_scaled(frame, size))
-                moved_in_stretches += moved + _LEAST_MOVED
-        before = frame
+    before = next(frames := clip.frames())
+    durations, moved_in_all, moved_in_stretches = [before.duration or 0], 0.0, 0.0
+    while group := list(islice(frames, gap)):
+        moved = _moved_share(before.pixels, group[-1].pixels)
+        weight = len(group) * (moved + _LEAST_MOVED)
+        durations += [frame.duration or 0 for frame in group]
+        is_open = bool(stretches) and len(stretches[-1]) < length
+        if not is_open and starts and len(durations) - 1 > starts[0] and moved:
+            stretches.append([_scaled(before, size)])
+            starts, is_open = starts[1:], True
+        if is_open:
+            stretches[-1] += [_scaled(frame, size) for frame in group]
+            moved_in_stretches += weight
+        before, moved_in_all = group[-1], moved_in_all + weight
     factor = moved_in_all / moved_in_stretches if stretches else 0
     rate = 1000 / max(statistics.median(durations), 1)
     still = [[_scaled(clip.first, size)] * length]

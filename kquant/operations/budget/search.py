@@ -8,13 +8,11 @@ from typing import NamedTuple
 from kquant.engine.rate_control import Scale
 from kquant.errors import KquantError
 from kquant.formats.clip import Clip
-from kquant.operations.budget.sample import GROWTH, HELD_PIXELS, Sample, sample_of
+from kquant.operations.budget.sample import GROWTH, HELD_PIXELS, LEAST_RATE, Sample, sample_of
 from kquant.operations.pipeline.edits import edited
 from kquant.operations.pipeline.encoding import Encoding
 from kquant.operations.pipeline.policies import (
-    FittedPalette,
     PalettePolicy,
-    PalettesByScene,
     policy_for,
 )
 from kquant.operations.pipeline.search import score_of
@@ -26,7 +24,7 @@ _PASSES, _RETREAT = 5, 0.2  # after these, any file that fits will do, and each 
 _FINE_LEVEL, _FINE_SLOPE = 0.15, 0.55  # above this level, the size grows more slowly
 _ESTIMATES, _NEAR = 2, 0.25  # an estimate is near enough within this log of the size
 _USUAL_BITS = 2  # for a pixel that moves
-_LEAST_SIDE, _LEAST_RATE = 8, 8
+_LEAST_SIDE = 8
 _STEPS = (1, 2, 3, 4, 6)  # only every so many frames keeps motion even
 # The quality falls some positions under its usual one before the picture is scaled down. It falls
 # one more for every so many points that scaling takes from the score.
@@ -90,9 +88,7 @@ class _Ladder:
         return self.dial.low <= self.position_at(level, scale) <= self.dial.high
 
     def encode(self, policy: PalettePolicy, level: float, scale: float) -> Encoding:
-        if self.dial is None or not isinstance(policy, FittedPalette | PalettesByScene):
-            return policy.encode()
-        return policy.encode(self.dial.setting_at(self.position_at(level, scale)))
+        return policy.encode(self.dial and self.dial.setting_at(self.position_at(level, scale)))
 
     def estimate(self, level: float) -> float:
         scale = self.scale_at(level)
@@ -136,8 +132,7 @@ def within_budget(clip: Clip, options: Options) -> Fitted:
 
     if (level >= 0 and not rate) or (clip.file_size or math.inf) <= budget:
         usual = policy_for(whole, widest)
-        exact = usual.lossless() if isinstance(usual, FittedPalette | PalettesByScene) else None
-        if exact and len(exact.data) <= budget:
+        if (exact := usual.lossless()) and len(exact.data) <= budget:
             return Fitted(exact, score_of(exact, usual.analysis), None)
 
     sizes: dict[float, float] = {}
@@ -174,12 +169,12 @@ def _choose(sample: Sample, options: Options, wanted: float) -> tuple[_Ladder, f
     level = min(wanted - math.log(pixels * _USUAL_BITS / 8), 0)
     # Scaling blends colours, which may call for another policy.
     policy = policy_for(sample.part(min(math.exp(level / GROWTH), 0.9), 6), plain)
-    dial = policy.scale(None) if isinstance(policy, FittedPalette | PalettesByScene) else None
+    dial = policy.scale(None)
     drop = (_HARMLESS_SCORE - sample.scaled_score) / _POINTS_FOR_DROP
     drop = min(max(drop, _LEAST_DROP), _MOST_DROP)
     dial = dial and dial._replace(start=max(dial.start - drop, dial.low))
 
-    steps = [n for n in _STEPS if n == 1 or (sample.rate / n >= _LEAST_RATE and not options.fps)]
+    steps = [n for n in _STEPS if n == 1 or (sample.rate / n >= LEAST_RATE and not options.fps)]
     ladders = {step: _Ladder(sample, plain, type(policy), dial, step) for step in steps}
     level = max(level, ladders[1].ends[0])
     sizes = {step: ladders[step].estimate(level) for step in {1, steps[-1]}}

@@ -73,8 +73,16 @@ class PalettePolicy(ABC):
     options: Options
 
     @abstractmethod
-    def encode(self) -> Encoding:
-        """Encodes the clip as the options say."""
+    def encode(self, setting: Setting | None = None) -> Encoding:
+        """Encodes the clip at a `setting` of its `scale`, or else as the options say."""
+
+    def scale(self, score: float | None) -> Scale | None:
+        """Returns the settings that a search may try, if there are any."""
+        return None
+
+    def lossless(self) -> Encoding | None:
+        """Encodes the clip without loss, if the policy has a way to."""
+        return None
 
     def prepared(self, pixels: Bytes) -> Bytes:
         """Returns a frame as the palette is to show it: with alpha cut, unless it can be soft."""
@@ -123,7 +131,7 @@ class PalettePolicy(ABC):
 class GivenPalette(PalettePolicy):
     """The colours of `--palette`, or those that a batch shares, in their order."""
 
-    def encode(self) -> Encoding:
+    def encode(self, setting: Setting | None = None) -> Encoding:
         options, colors = self.options, self._colors
         if len(colors) > MAX_COLORS:
             raise KquantError("the palette has no room for --color-key")
@@ -173,7 +181,7 @@ def _as_seen(render: Render, seen: Bytes, frames: Iterator[Bytes]) -> Iterator[O
 class DataPalette(PalettePolicy):
     """For `--alpha data`: four channels that count alike, with no dither."""
 
-    def encode(self) -> Encoding:
+    def encode(self, setting: Setting | None = None) -> Encoding:
         options, pixels = self.options, self.source.first.pixels
         colors = as_array(options.palette or ())
         if options.palette is None:
@@ -187,7 +195,6 @@ class FittedPalette(PalettePolicy):
     """One palette for the whole file: the clip's own colours if they fit, and else k-means."""
 
     def encode(self, setting: Setting | None = None) -> Encoding:
-        """Encodes the clip at a `setting` of the search, or else as the options say."""
         if setting:
             return self._encoded(self.params(*setting).for_trial())
         return self.with_colors(self.k)
@@ -276,7 +283,6 @@ class PalettesByScene(PalettePolicy):
     """For an animated GIF, whose frames can each have a palette of their own."""
 
     def encode(self, setting: Setting | None = None) -> Encoding:
-        """Encodes the clip at a `setting` of the search, or else as the options say."""
         level, price = setting or self.scale(None).setting_at(0)
         params = replace(self.params(MAX_COLORS, price), k=level)
         encoding = Encoding(self.source, self.options, self._dithering(None, params, not setting))
