@@ -9,6 +9,7 @@ from support import SAMPLES, photo_like
 
 import kquant
 from kquant.formats.clip import Frame, clip_of
+from kquant.formats.frames.opening import opening_bytes
 from kquant.operations.budget.sample import sample_of
 
 
@@ -79,3 +80,13 @@ def test_colour_tables_do_not_take_the_budget_of_a_clip_of_many_scenes():
     frames = [photo_like(120, 160, seed) for seed in range(40)]
     result = kquant.animate(frames, fps=10, max_size="28KB", resize="auto")
     assert result.source.width >= 30
+
+
+@pytest.mark.parametrize("format", ["gif", "png", "webp"])
+def test_the_first_frame_of_a_file_is_told_from_the_rest(format):
+    noise = np.random.default_rng(0).integers(0, 16, (3, 80, 80, 1), np.uint8).repeat(3, -1) * 17
+    noise[1:, 20:] = noise[0, 20:]  # each later frame draws a quarter as much
+    data = kquant.animate(noise, format=format).data
+    assert opening_bytes(data) / len(data) == pytest.approx(2 / 3, abs=0.05)
+    alone = kquant.animate(noise[[0, 0]], format=format).data
+    assert opening_bytes(alone) > 0.97 * len(alone)

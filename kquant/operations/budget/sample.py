@@ -14,6 +14,8 @@ from kquant.engine.images import Bytes
 from kquant.engine.metrics.ssimulacra2 import score
 from kquant.engine.resample import resample
 from kquant.formats.clip import Clip, Frame, clip_of
+from kquant.formats.frames.opening import opening_bytes
+from kquant.runtime.threads import in_parallel
 
 HELD_PIXELS = 16_000_000  # the most that are kept in memory for one purpose
 LEAST_RATE = 8  # frames a second
@@ -50,20 +52,27 @@ class Sample:
     def sides(self, scale: float) -> tuple[int, int]:
         return _sides(self.width, self.height, scale)
 
-    def part(self, scale: float, step: int) -> Clip:
-        """Joins the stretches, with every `step`th frame, at a scale or the size they have."""
-        size = min(self.sides(scale), self.stretches[0][0].pixels.shape[1::-1])
-        frames = [_scaled(frame, size) for each in self.stretches for frame in each[::step]]
-        return clip_of(partial(iter, frames), len(frames))
+    def overview(self, scale: float) -> Clip:
+        """Returns a clip of the ends of all the stretches."""
+        return self._part([each[end] for each in self.stretches for end in (0, -1)], scale)
 
-    def size(self, scale: float, step: int, encode: Callable[[Clip], int]) -> float:
-        """Estimates the bytes of the whole clip from those that `encode` gives for parts of it."""
-        part = self.part(scale, step)
+    def size(
+        self, scale: float, step: int, encode: Callable[[Clip], bytes], jobs: int | None
+    ) -> float:
+        """Estimates the bytes of the whole clip from the files that `encode` makes of its parts."""
+        parts = [self._part(stretch[::step], scale) for stretch in self.stretches]
+        files = in_parallel(encode, parts, jobs)
         # Each stretch begins with a whole picture, which the clip does only once.
-        firsts = [_scaled(each[0], (part.width, part.height)) for each in self.stretches]
-        openings = encode(clip_of(partial(iter, firsts + firsts[-1:]), len(firsts) + 1))
-        total = openings / len(firsts) + self.factor * max(encode(part) - openings, 0)
-        return float(total * (self.sides(scale)[0] / part.width) ** GROWTH)
+        openings = sum(map(opening_bytes, files))
+        total = openings / len(files) + self.factor * (sum(map(len, files)) - openings)
+        return float(total * (self.sides(scale)[0] / parts[0].width) ** GROWTH)
+
+    def _part(self, frames: list[Frame], scale: float) -> Clip:
+        """Makes a clip of frames, at a scale or else the size that they are held in."""
+        size = min(self.sides(scale), frames[0].pixels.shape[1::-1])
+        scaled = [_scaled(frame, size) for frame in frames]
+        scaled *= 2 if len(scaled) == 1 else 1  # or it would be encoded as a still image
+        return clip_of(partial(iter, scaled), len(scaled))
 
 
 def sample_of(clip: Clip) -> Sample:

@@ -21,7 +21,8 @@ from kquant.options.geometry import Resize
 
 _LEAST_USE, _AIM = 0.85, 0.93  # of the budget
 _PASSES, _RETREAT = 5, 0.2  # after these, any file that fits will do, and each aims so much lower
-_FINE_LEVEL, _FINE_SLOPE = 0.15, 0.55  # above this level, the size grows more slowly
+# From level 0 up, clips differ in how fast they grow. The estimates tell, but overstate it.
+_FINE_SLOPE = 0.8
 _ESTIMATES, _NEAR = 2, 0.25  # an estimate is near enough within this log of the size
 _USUAL_BITS = 2  # for a pixel that moves
 _LEAST_SIDE = 8
@@ -93,18 +94,18 @@ class _Ladder:
     def estimate(self, level: float) -> float:
         scale = self.scale_at(level)
 
-        def size_of(part: Clip) -> int:
-            return len(self.encode(self.kind(part, self.options), level, scale).bare_data)
+        def file_of(part: Clip) -> bytes:
+            return self.encode(self.kind(part, self.options), level, scale).bare_data
 
-        self.estimates[level] = math.log(self.sample.size(scale, self.step, size_of))
+        size = self.sample.size(scale, self.step, file_of, self.options.jobs)
+        self.estimates[level] = math.log(size)
         return self.estimates[level]
 
     def level_for(self, wanted: float, known: dict[float, float], slope: float = 1) -> float:
         """Follows the secant through the two `known` sizes that are nearest to the `wanted` one."""
-        (level, size), *others = sorted(known.items(), key=lambda each: abs(each[1] - wanted))
-        if others and abs(others[0][0] - level) > 0.05:
-            slope = min(max((others[0][1] - size) / (others[0][0] - level), 0.3), 2)
-        return min(max(level + (wanted - size) / slope, self.ends[0]), self.ends[1])
+        level = min(known, key=lambda level: abs(known[level] - wanted))
+        level += (wanted - known[level]) / _slope_near(wanted, known, slope)
+        return min(max(level, self.ends[0]), self.ends[1])
 
     def settle(self, wanted: float, level: float) -> float:
         """Returns the level for the `wanted` log of the size, estimating from `level` on."""
@@ -149,10 +150,19 @@ def within_budget(clip: Clip, options: Options) -> Fitted:
         if _LEAST_USE * budget <= size <= budget or (best and len(sizes) >= _PASSES):
             break
         aim = wanted - _RETREAT * max(len(sizes) - _PASSES + 1, 0)
-        level = ladder.level_for(aim, sizes, _FINE_SLOPE if level > _FINE_LEVEL else 1)
+        slope = _FINE_SLOPE * _slope_near(aim, ladder.estimates, 1) if level >= 0 else 1
+        level = ladder.level_for(aim, sizes, slope)
     if best is None:
         raise KquantError(f"nothing fits in {budget:,} bytes, at any size")
     return best
+
+
+def _slope_near(wanted: float, known: dict[float, float], usual: float) -> float:
+    """Returns how fast the log of the size rises with the level, or `usual` if that is unknown."""
+    (level, size), *others = sorted(known.items(), key=lambda each: abs(each[1] - wanted))
+    if not others or abs(others[0][0] - level) < 0.05:
+        return usual
+    return min(max((others[0][1] - size) / (others[0][0] - level), 0.3), 2)
 
 
 def _held_if_small(clip: Clip) -> Clip:
@@ -168,7 +178,7 @@ def _choose(sample: Sample, options: Options, wanted: float) -> tuple[_Ladder, f
     pixels = sample.width * sample.height * sample.moved_frames
     level = min(wanted - math.log(pixels * _USUAL_BITS / 8), 0)
     # Scaling blends colours, which may call for another policy.
-    policy = policy_for(sample.part(min(math.exp(level / GROWTH), 0.9), 6), plain)
+    policy = policy_for(sample.overview(min(math.exp(level / GROWTH), 0.9)), plain)
     dial = policy.scale(None)
     drop = (_HARMLESS_SCORE - sample.scaled_score) / _POINTS_FOR_DROP
     drop = min(max(drop, _LEAST_DROP), _MOST_DROP)
