@@ -87,7 +87,7 @@ class _Planner:
         exact = self._is_exact and self._exact_palette(pixels, is_changed | self._is_cleared)
         if not exact and before is not None and has_moved is not None and params.noise:
             noise = params.noise
-            if later and params.chooses_codes:
+            if later and params.chooses_codes and isinstance(palettes, ScenePalettes):
                 noise *= motion.noise_factor(before, pixels, later[-1])
             frames = pixels[area], self._reference[area], (later[0] if later else pixels)[area]
             is_changed[area] &= ~self._is_noise(*frames, noise)
