@@ -369,3 +369,14 @@ def test_an_edit_list_may_not_repeat_a_tiny_video_endlessly():
     path.write_bytes(data[:edit] + data[edit : edit + 12] * repeats + data[edit:])
     with pytest.raises(KquantError, match=r"it claims [\d,]+ frames"):
         video_length(path)
+
+
+@pytest.mark.parametrize("primaries", ["bt709", "bt470bg", "smpte170m"])
+def test_the_png_frames_of_a_video_have_its_colours(primaries):
+    tags = f"-color_primaries {primaries} -color_trc bt709 -colorspace bt709"
+    video = ffmpeg(f"-f lavfi -i color=0x40a020:s=16x16:d=0.08 -c:v ffv1 {tags}", "a.mkv")
+    direct, by_png = (
+        kquant.animate(path).palette[0].astype(int)
+        for path in (video, [ffmpeg("-i a.mkv -frames:v 1", "a.png")] * 2)
+    )
+    assert np.abs(direct - by_png).max() <= 2

@@ -71,6 +71,7 @@ _CODED_CURVES = {
     _CODED_SRGB_CURVE: SRGB_CURVE,
     17: Curve(2.6, (52.37 / 48) ** (1 / 2.6)),
 }
+_SD_PRIMARIES = (5, 6, 7)  # close to sRGB's, and players show them as those
 HDR_CURVES = {16: "PQ", 18: "HLG"}
 
 _BRADFORD = ((0.8951, 0.2664, -0.1614), (-0.7502, 1.7135, 0.0367), (0.0389, -0.0685, 1.0296))
@@ -107,7 +108,11 @@ def from_gamma(
     """Returns the space of PNG's gAMA and cHRM chunks, or None if it is sRGB or invalid."""
     if not file_gamma or not 0.01 < file_gamma < 100:
         return None  # browsers ignore cHRM without it
-    gamma = 2.2 if is_video_frame and abs(1 / file_gamma - _VIDEO_GAMMA) < 0.005 else 1 / file_gamma
+    gamma = 1 / file_gamma
+    if is_video_frame and abs(gamma - _VIDEO_GAMMA) < 0.005:
+        gamma, sd_corners = 2.2, (CODED_PRIMARIES[code][1] for code in _SD_PRIMARIES)
+        if primaries and any(np.allclose(primaries, each, atol=0.002) for each in sd_corners):
+            primaries = None
     if primaries and _are_distinct_from_srgb(primaries):
         return ColorEncoding(f"gamma {gamma:.3g}, own primaries", Curve(gamma), primaries)
     # Programs write a gamma of 2.2 to mean sRGB.
@@ -127,11 +132,16 @@ def from_code_points(primaries: int, curve: int) -> ColorEncoding | None:
 
 
 def from_nclx(primaries: int, curve: int) -> ColorEncoding | None:
-    """Returns the space of an AVIF, a HEIC or a video. Unspecified parts are taken as sRGB's."""
+    """Returns the space of an AVIF or a HEIC. Unspecified parts are taken as sRGB's."""
     return from_code_points(
         _CODED_SRGB_PRIMARIES if primaries == UNSPECIFIED else primaries,
         _CODED_SRGB_CURVE if curve in (UNSPECIFIED, *_VIDEO_CURVES) else curve,
     )
+
+
+def of_video(primaries: int, curve: int) -> ColorEncoding | None:
+    """Returns the space in which players show a video with these code points."""
+    return from_nclx(UNSPECIFIED if primaries in _SD_PRIMARIES else primaries, curve)
 
 
 def mix(linear: Floats, matrix: Doubles) -> Floats:

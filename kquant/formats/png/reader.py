@@ -100,7 +100,7 @@ class PngReader(Reader):
     def color_encoding(self, has_profile: bool) -> ColorEncoding | None:
         if len(code_points := self._bodies.get(b"cICP", b"")) == 4:
             primaries, curve, matrix, is_full_range = code_points
-            read = encodings.from_nclx if self.is_video_frame else encodings.from_code_points
+            read = encodings.of_video if self.is_video_frame else encodings.from_code_points
             coded = read(primaries, curve)
             if coded and is_full_range and not matrix:  # browsers ignore any other
                 return coded

@@ -12,7 +12,7 @@ from kquant.engine.images import Bytes, pack
 from kquant.formats import pixels
 from kquant.formats._kernels import kernels
 from kquant.formats.clip import BIT_DEPTH
-from kquant.formats.color.encodings import CODED_PRIMARIES, HDR_CURVES, UNSPECIFIED, from_nclx
+from kquant.formats.color.encodings import CODED_PRIMARIES, HDR_CURVES, UNSPECIFIED, of_video
 from kquant.formats.pixels import Samples
 from kquant.formats.video.hdr import tone_mapped
 from kquant.runtime.bands import small_bands
@@ -27,7 +27,6 @@ _EXACT = (
     | Interpolation.BITEXACT
 )
 _HD_LINES = 720
-_SD_PRIMARIES = (5, 6, 7)  # close to sRGB's, and players show them as those
 _BT2020_PRIMARIES = 9
 
 
@@ -74,11 +73,11 @@ def to_rgba(frame: av.VideoFrame, width: int, height: int, scaler: VideoReformat
 
 def _conversion(frame: av.VideoFrame) -> Callable[[Samples, int], Bytes] | None:
     """Returns what makes sRGB of the frame's samples and their white, unless they are sRGB."""
-    primaries = UNSPECIFIED if frame.color_primaries in _SD_PRIMARIES else frame.color_primaries
+    primaries = frame.color_primaries
     if curve := HDR_CURVES.get(frame.color_trc):
         _, corners = CODED_PRIMARIES.get(primaries, CODED_PRIMARIES[_BT2020_PRIMARIES])
         return partial(tone_mapped, curve=curve, primaries=corners)
-    encoding = from_nclx(primaries, frame.color_trc)
+    encoding = of_video(primaries, frame.color_trc)
     return None if encoding is None or encoding.is_srgb else encoding.to_srgb
 
 
