@@ -90,3 +90,10 @@ def test_the_first_frame_of_a_file_is_told_from_the_rest(format):
     assert opening_bytes(data) / len(data) == pytest.approx(2 / 3, abs=0.05)
     alone = kquant.animate(noise[[0, 0]], format=format).data
     assert opening_bytes(alone) > 0.97 * len(alone)
+
+
+@pytest.mark.parametrize(("fps", "count"), [(None, 5), (2, 1)])
+def test_a_clip_of_a_moment_keeps_its_frames_unless_the_rate_is_given(pan, fps, count):
+    result = kquant.animate(pan[:5], durations=[20] * 5, fps=fps, max_size="6KB", resize="auto")
+    assert Image.open(io.BytesIO(result.data)).n_frames == count
+    assert len(result.data) <= 6000

@@ -1,15 +1,18 @@
 """Tells how many bytes of an animation its first frame takes."""
 
 import io
+from collections.abc import Callable, Iterator
 from itertools import islice
+from typing import BinaryIO
 
 from kquant.formats import signatures
 from kquant.formats.gif import blocks as gif
 from kquant.formats.png import chunks as png
+from kquant.formats.reader import Chunk
 from kquant.formats.webp import chunks as webp
 
 # The parts of a file, and the kind of which each frame has one at its start.
-_FRAME_STARTS = {
+_FRAME_STARTS: dict[str, tuple[Callable[[BinaryIO], Iterator[Chunk | png.Chunk]], bytes]] = {
     "gif": (gif.blocks, gif.IMAGE),
     "png": (png.all_chunks, b"fcTL"),
     "webp": (webp.chunks, b"ANMF"),

@@ -37,6 +37,7 @@ class Sample:
     stretches: list[list[Frame]]
     width: int
     height: int
+    length: int  # in frames
     rate: float  # frames a second, where the clip does not rest
     moved_frames: float  # all that moves in the clip, and its first picture, in whole frames
     factor: float  # how many times more moves in the whole clip than within the stretches
@@ -107,7 +108,8 @@ def sample_of(clip: Clip) -> Sample:
     factor = moved_in_all / moved_in_stretches if stretches else 0
     rate = 1000 / max(statistics.median(durations), 1)
     still = [[_scaled(clip.first, size)] * length]
-    return Sample(stretches or still, clip.width, clip.height, rate, 1 + moved_in_all, factor)
+    measures = len(durations), rate, 1 + moved_in_all, factor
+    return Sample(stretches or still, clip.width, clip.height, *measures)
 
 
 def _moved_share(before: Bytes, pixels: Bytes) -> float:

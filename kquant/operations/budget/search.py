@@ -25,7 +25,7 @@ _PASSES, _RETREAT = 5, 0.2  # after these, any file that fits will do, and each 
 _FINE_SLOPE = 0.8
 _ESTIMATES, _NEAR = 2, 0.25  # an estimate is near enough within this log of the size
 _USUAL_BITS = 2  # for a pixel that moves
-_LEAST_SIDE = 8
+_LEAST_SIDE, _FEWEST_FRAMES = 8, 4
 _STEPS = (1, 2, 3, 4, 6)  # only every so many frames keeps motion even
 # The quality falls some positions under its usual one before the picture is scaled down. It falls
 # one more for every so many points that scaling takes from the score.
@@ -184,7 +184,8 @@ def _choose(sample: Sample, options: Options, wanted: float) -> tuple[_Ladder, f
     drop = min(max(drop, _LEAST_DROP), _MOST_DROP)
     dial = dial and dial._replace(start=max(dial.start - drop, dial.low))
 
-    steps = [n for n in _STEPS if n == 1 or (sample.rate / n >= LEAST_RATE and not options.fps)]
+    longest = 1 if options.fps else min(sample.rate / LEAST_RATE, sample.length / _FEWEST_FRAMES)
+    steps = [step for step in _STEPS if step <= max(longest, 1)]
     ladders = {step: _Ladder(sample, plain, type(policy), dial, step) for step in steps}
     level = max(level, ladders[1].ends[0])
     sizes = {step: ladders[step].estimate(level) for step in {1, steps[-1]}}

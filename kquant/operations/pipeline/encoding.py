@@ -95,7 +95,7 @@ class Encoding:
         # As it is seen. The file has other entries under a colour key, or for inks.
         self.first: Raster = head.image
         self._encoded, self._has_patches = data, head.patch is not None
-        if data is None and not source.is_still:
+        if data is None and (self._has_patches or not source.is_still):
             self._encoded = self._write(chain([head], frames))
         deque(frames, maxlen=0)
 
