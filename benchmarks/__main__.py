@@ -43,6 +43,7 @@ BENCHMARKS = {
     "scans": panels.scans_against_sauvola,
     "animation": animation.against_peers,
     "animation-size": animation.within_budgets,
+    "animation-video": animation.from_videos,
 }
 
 

@@ -26,6 +26,7 @@ _VARIANTS = {
     "small": "scale=176:-2,noise=c0s=4:c0f=t",
 }
 _BUDGETS, _BUDGET_SECONDS = (300_000, 2_000_000), 8
+_VIDEO_RATE = 15
 _STILL_LEVELS = 2  # the most that any channel of a still pixel moves
 
 
@@ -61,6 +62,26 @@ def within_budgets(settings: Namespace) -> None:
         chosen = f"{report['width']} wide, {report['frames'] / report['duration']:.0f} a second"
         figures = report["quality_estimate"], f"{size / budget:.0%}", f"{ratio:.1f}"
         row(clip.stem, f"{budget // 1000:,} KB", chosen, *figures)
+
+
+def from_videos(settings: Namespace) -> None:
+    """A video file to a smaller GIF, against FFmpeg and gifski, which needs its frames as files."""
+    heading("clip", "width", "seconds", "time", "bytes")
+    frames, ours, theirs = (settings.scratch / name for name in ("frames", "a.gif", "b.gif"))
+    for clip in _clips_in(settings.paths):
+        end = f"{min(_duration(clip), _BUDGET_SECONDS) - 0.05:.2f}"
+        edits = "--end", end, "--fps", _VIDEO_RATE, "--resize", f"{_WIDTH}x"
+        seconds = cost(["kquant", "animate", clip, *edits, "-f", "-o", ours]).seconds
+        shutil.rmtree(frames, ignore_errors=True)
+        frames.mkdir()
+        filters = f"fps={_VIDEO_RATE},scale='min({_WIDTH},iw)':-1"
+        output = "-vf", filters, "-compression_level", 1, frames / "%04d.png"
+        others = cost(["ffmpeg", "-t", end, "-i", clip, *output]).seconds
+        flags = "-Q", 90, "-r", _VIDEO_RATE, "-W", _WIDTH
+        others += cost(["gifski", *flags, "-o", theirs, *sorted(frames.iterdir())]).seconds
+        width = run("ffprobe", "-show_entries", "stream=width", "-of", "csv=p=0", clip).split()[0]
+        figures = seconds, seconds / others, ours.stat().st_size / theirs.stat().st_size
+        row(clip.stem, width, *(f"{each:.2f}" for each in figures))
 
 
 def _clips_in(paths: list[Path]) -> list[Path]:

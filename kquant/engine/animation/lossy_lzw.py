@@ -15,6 +15,7 @@ from kquant.engine.dither.frame import EDGE, FIXED, FREE, DitherFrame
 from kquant.engine.dither.hvs_filter import by_axis
 from kquant.engine.images import Bytes, Floats, Shorts, Words, either, pack
 from kquant.engine.metrics.activity import importance_by_level, smoothness_by_level
+from kquant.engine.palette.fitting import Palette
 from kquant.engine.patches import FIRST_STRING, MOST_CODES, SKIP
 from kquant.types import MAX_COLORS
 
@@ -22,10 +23,10 @@ _EDGE_LEVEL = 158  # the activity that the edge of a line is weighed at
 # The price of a code falls by a factor of e in so many levels of a frame's mean activity, and
 # with this power of the share that is drawn.
 _USUAL_ACTIVITY, _ACTIVITY_SCALE = 115, 28
-_USUAL_SHARE, _SHARE_EXPONENT = 0.5, 0.08
+_USUAL_SHARE, _SHARE_EXPONENT = 0.7, 0.22
 # Against the palette's mean squared error, the least and the most that a code is worth. Beside a
-# large error more of it is not noticed, and a nearly exact palette is not to be wasted.
-_IN_ERRORS = 2.8, 160
+# large error more of it is not noticed, and a drawing is to stay as clean as its palette allows.
+_LEAST_IN_ERRORS, _MOST_IN_ERRORS = 2.8, 160
 
 
 class LzwRules(NamedTuple):
@@ -78,7 +79,7 @@ def choose_codes(
         plan.goals.flicker_prices,
         canvas,
         skip,
-        params.code_price * _price_factor(plan.frame, palette.error, params),
+        params.code_price * _price_factor(plan.frame, palette, params),
         max(params.leeway, round(model.reach * 255 * error**0.5 / (2 * plan.frame.space.span))),
     )
     frame = replace(plan.frame, pixels=plan.goals.aims, locks=locks)
@@ -87,16 +88,18 @@ def choose_codes(
     return either(indices == skip, np.uint16(SKIP), indices), codes[:count].copy()
 
 
-def _price_factor(frame: DitherFrame, error: float, params: AnimationParams) -> float:
-    """Makes codes cheaper in a frame that is detailed, draws little, or has a small `error`."""
+def _price_factor(frame: DitherFrame, palette: Palette, params: AnimationParams) -> float:
+    """Makes codes cheaper in a frame that is detailed, draws little, or is a clean drawing."""
     is_open = frame.locks != FIXED
     count = max(int(np.count_nonzero(is_open)), 1)
     activity = int((frame.activity * is_open).sum()) / count
     factor = np.exp((_USUAL_ACTIVITY - activity) / _ACTIVITY_SCALE)
     factor *= (count / params.pixels / _USUAL_SHARE) ** _SHARE_EXPONENT
     # A target's own multiple of the price comes on top of these limits.
-    least, most = (each * error * params.engine.price / params.code_price for each in _IN_ERRORS)
-    factor = min(max(factor, least), most)
+    error = palette.error * params.engine.price / params.code_price
+    factor = max(factor, _LEAST_IN_ERRORS * error)
+    if len(palette.flat):
+        factor = min(factor, _MOST_IN_ERRORS * error)
     return float(np.clip(factor, *params.price_range))
 
 

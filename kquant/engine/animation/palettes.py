@@ -19,7 +19,7 @@ _BLACK = np.array([[0, 0, 0, OPAQUE]], np.uint8)
 _FLAT_SHARE = 0.01  # of the pixels drawn, for a colour to count as a flat area
 _NEARLY_ALL = 0.85
 _CODES_PER_ENTRY = 24 / 11  # an entry of a colour table has 24 bits, and an LZW code about 11
-_TABLE_WORTH = 2  # how much a palette's error counts against the bytes of a new one
+_TABLE_WORTH = 4  # how much a palette's error counts against the bytes of a new one
 # A local palette is refitted when its error has grown by this factor, or by this share of the
 # price of a code, or after so many frames.
 _STALENESS, _MOST_GROWTH, _LONGEST_USE = 1.6, 0.012, 12

@@ -7,7 +7,7 @@ from kquant.engine.params import EngineParams
 from kquant.types import MAX_COLORS
 
 _USUAL_PIXELS, _SIZE_EXPONENT = 100_000, 0.05  # in a smaller frame, each pixel counts for more
-_CODE_PRICE = 3.4e-3  # in squared error, where black to white is 1
+_CODE_PRICE = 3.2e-3  # in squared error, where black to white is 1
 _SCENE_PRICE_RANGE = 0.2, 2.8  # on one palette, a steady price does better
 _LEEWAY, _LEEWAY_EXPONENT = 16, 0.25  # in levels, at that price, and how it rises with the price
 _NOISE = 0.57  # in squared levels, at that price

@@ -80,17 +80,13 @@ class _Planner:
         has_moved = None if before is None else colors != pack(before)
         is_changed = is_other | (before is None)
         activity = np.zeros(colors.shape, np.uint8)
-        area = bounding_box(is_changed | self._is_cleared).area
+        area = (changing := bounding_box(is_changed | self._is_cleared)).area
         activity[area] = measure_activity(np.ascontiguousarray(pixels[area]))
         self._is_flat[area] = activity[area] == FLAT
         # Once a frame has lost something, there is no exactness for noise to spoil.
         exact = self._is_exact and self._exact_palette(pixels, is_changed | self._is_cleared)
         if not exact and before is not None and has_moved is not None and params.noise:
-            noise = params.noise
-            if later and params.chooses_codes and isinstance(palettes, ScenePalettes):
-                noise *= motion.noise_factor(before, pixels, later[-1])
-            frames = pixels[area], self._reference[area], (later[0] if later else pixels)[area]
-            is_changed[area] &= ~self._is_noise(*frames, noise)
+            is_changed[area] &= ~self._is_noise(before, pixels, later, changing)
             # A skip or two among drawn pixels would only break their strings.
             is_changed = motion.with_gaps_closed(is_changed)
             # Such a pixel was drawn or held for this very colour, so it is near enough.
@@ -143,12 +139,17 @@ class _Planner:
         prices = motion.flicker_prices(frame, stays, self._params.flicker_price)
         return Goals(*motion.look_ahead(part, ahead), prices)
 
-    def _is_noise(self, pixels: Bytes, reference: Bytes, following: Bytes, noise: float) -> Mask:
-        """Marks the pixels that stay, although they are not quite what they were drawn for.
+    def _is_noise(self, before: Bytes, pixels: Bytes, later: Sequence[Bytes], box: Box) -> Mask:
+        """Marks the pixels of `box` that stay, though they are not quite what they were drawn for.
 
         A slow fade adds up against the reference, and so is drawn in the end. A pixel is always
         drawn if it has moved far by itself, or has a colour that the palette promises to keep.
         """
+        noise = self._params.noise
+        if later and self._params.chooses_codes and isinstance(self._palettes, ScenePalettes):
+            noise *= motion.noise_factor(before, pixels, later[-1])
+        frames = pixels, self._reference, later[0] if later else pixels
+        pixels, reference, following = (frame[box.area] for frame in frames)
         is_noise = motion.is_noise(pixels, reference, following, noise)
         is_noise &= motion.levels_apart(pixels, reference) <= self._params.leeway // 2
         is_noise &= pixels[..., 3] == reference[..., 3]
