@@ -168,7 +168,7 @@ def test_a_gif_never_comes_out_larger_for_nothing(tmp_path):
 def test_targets_out_of_reach_are_errors():
     with pytest.raises(kquant.QualityNotReachedError):
         kquant.animate(panning(2), quality=99)
-    with pytest.raises(kquant.KquantError, match="nothing fits in 50 bytes"):
+    with pytest.raises(kquant.KquantError, match=r"nothing fits in 50 bytes.* --resize auto"):
         kquant.animate(panning(2), max_size=50)
 
 

@@ -105,7 +105,7 @@ def meet_target(encoder: Encoder, most_bytes: float | None = None) -> Trial:
         return best
     if not quality:
         raise OverBudgetError(
-            f"nothing fits in {search.budget:,} bytes; "
+            f"nothing fits in {search.budget:,} bytes without --resize auto; "
             f"the smallest result has {len(best.encoding.data):,}"
         )
     if quality.least and (best.score or 0) < quality.least:
