@@ -52,8 +52,8 @@ def within_budgets(settings: Namespace) -> None:
     """`--max-size` with `--resize auto`, against a plain run at the size and rate that it chose."""
     heading("clip", "budget", "chosen", "score", "used", "time")
     for clip, budget in product(_clips_in(settings.paths), _BUDGETS):
-        out, end = settings.scratch / "out.gif", min(_duration(clip), _BUDGET_SECONDS)
-        plain = "kquant", "animate", clip, "--end", f"{end - 0.05:.2f}", "-f", "-o", out
+        out = settings.scratch / "out.gif"
+        plain = "kquant", "animate", clip, "--end", _end_of(clip), "-f", "-o", out
         started = time.perf_counter()
         report = json.loads(run(*plain, "--max-size", budget, "--resize", "auto", "--json"))
         seconds, size = time.perf_counter() - started, out.stat().st_size
@@ -69,7 +69,7 @@ def from_videos(settings: Namespace) -> None:
     heading("clip", "width", "seconds", "time", "bytes")
     frames, ours, theirs = (settings.scratch / name for name in ("frames", "a.gif", "b.gif"))
     for clip in _clips_in(settings.paths):
-        end = f"{min(_duration(clip), _BUDGET_SECONDS) - 0.05:.2f}"
+        end = _end_of(clip)
         edits = "--end", end, "--fps", _VIDEO_RATE, "--resize", f"{_WIDTH}x"
         seconds = cost(["kquant", "animate", clip, *edits, "-f", "-o", ours]).seconds
         shutil.rmtree(frames, ignore_errors=True)
@@ -88,6 +88,11 @@ def _clips_in(paths: list[Path]) -> list[Path]:
     return [
         clip for path in paths for clip in (sorted(path.iterdir()) if path.is_dir() else [path])
     ]
+
+
+def _end_of(video: Path) -> str:
+    """The time at which a long video is cut, and a short one just before its end."""
+    return f"{min(_duration(video), _BUDGET_SECONDS) - 0.05:.2f}"
 
 
 def _duration(video: Path) -> float:

@@ -77,15 +77,16 @@ class _Planner:
     def plan(self, pixels: Bytes, later: Sequence[Bytes]) -> FramePlan:
         params, palettes, before, colors = self._params, self._palettes, self._before, pack(pixels)
         is_other = colors != pack(self._reference)
-        has_moved = None if before is None else colors != pack(before)
+        has_moved = np.ones_like(is_other) if before is None else colors != pack(before)
         is_changed = is_other | (before is None)
         activity = np.zeros(colors.shape, np.uint8)
-        area = (changing := bounding_box(is_changed | self._is_cleared)).area
+        changing = bounding_box(is_changed | self._is_cleared)
+        area = changing.area
         activity[area] = measure_activity(np.ascontiguousarray(pixels[area]))
         self._is_flat[area] = activity[area] == FLAT
         # Once a frame has lost something, there is no exactness for noise to spoil.
         exact = self._is_exact and self._exact_palette(pixels, is_changed | self._is_cleared)
-        if not exact and before is not None and has_moved is not None and params.noise:
+        if not exact and before is not None and params.noise:
             is_changed[area] &= ~self._is_noise(before, pixels, later, changing)
             # A skip or two among drawn pixels would only break their strings.
             is_changed = motion.with_gaps_closed(is_changed)
@@ -121,7 +122,7 @@ class _Planner:
             entries = self._guesser.entries(replace(frame, pixels=goals.aims), palette)
         elif is_dithered:
             entries = dithered(frame, palette, params.engine).indices
-        is_static = has_moved is not None and 2 * np.count_nonzero(has_moved) < has_moved.size
+        is_static = 2 * np.count_nonzero(has_moved) < has_moved.size
 
         self._reference = unpack(either(is_changed, colors, pack(self._reference)))
         self._before, self._entries[area] = pixels, entries

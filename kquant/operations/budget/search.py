@@ -11,10 +11,7 @@ from kquant.formats.clip import Clip
 from kquant.operations.budget.sample import GROWTH, HELD_PIXELS, LEAST_RATE, Sample, sample_of
 from kquant.operations.pipeline.edits import edited
 from kquant.operations.pipeline.encoding import Encoding
-from kquant.operations.pipeline.policies import (
-    PalettePolicy,
-    policy_for,
-)
+from kquant.operations.pipeline.policies import PalettePolicy, policy_for
 from kquant.operations.pipeline.search import score_of
 from kquant.options import Options
 from kquant.options.geometry import Resize

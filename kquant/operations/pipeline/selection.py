@@ -28,6 +28,7 @@ def selected(clip: Clip, options: Options) -> Clip:
 
 
 def framed(clip: Clip, options: Options) -> Clip:
+    """Crops each frame, and then turns it."""
     if not (options.crop or options.rotate):
         return clip
     dpi = clip.metadata.dpi
@@ -64,12 +65,11 @@ def _cut_and_turned(frame: Frame, options: Options) -> Frame:
 
 
 def trimmed(clip: Clip, options: Options) -> Clip:
+    """Keeps what is shown between `--start` and `--end`."""
     if options.start is None and options.end is None:
         return clip
-    start, end = (
-        1000 * (options.start or 0),
-        math.inf if options.end is None else 1000 * options.end,
-    )
+    start = 1000 * (options.start or 0)
+    end = math.inf if options.end is None else 1000 * options.end
     length, count = _extent(clip, end + _SLIVER if end - start > 2 * _SLIVER else math.inf)
     end = length if options.end is None else end
     lasts = f"the clip lasts {clock_time(length / 1000)}"
