@@ -46,11 +46,15 @@ def to_rgba(image: Raster, window: Any = ...) -> Bytes:
     """Returns the pixels of an image, or only those in `window`, a slice of rows and columns."""
     if not isinstance(image, IndexedImage):
         return np.asarray(image[window])
-    indices, table = image.indices[window], np.zeros(256, np.uint32)
-    table[: len(image.palette)] = pack(image.palette)
-    colors = np.empty(indices.shape, np.uint32)
-    kernels.expand(indices.ravel(), table, colors.reshape(-1))
-    return unpack(colors)
+    return unpack(looked_up(pack(image.palette), image.indices[window]))
+
+
+def looked_up(table: Words | Floats, indices: Bytes) -> NDArray[Any]:
+    """Is `table[indices]`, but quicker, and 0 for an index past the end."""
+    padded, values = np.zeros(256, np.uint32), np.empty(indices.shape, np.uint32)
+    padded[: len(table)] = table.view(np.uint32)
+    kernels.expand(indices.ravel(), padded, values.reshape(-1))
+    return values.view(table.dtype)
 
 
 def pack(rgba: Bytes) -> Words:
@@ -68,3 +72,13 @@ def either(
 ) -> NDArray[Any]:
     """Is `np.where` for integers. It has no branches, which a speckled mask would make slow."""
     return np.asarray(others ^ (marked ^ others) * mask)
+
+
+def overlay(pixels: Words, mask: Mask, colors: Words) -> None:
+    """Copies the marked `colors` into `pixels`. Each is a whole frame, or a box of one."""
+    kernels.overlay(colors, np.ascontiguousarray(mask).view(np.uint8), pixels)
+
+
+def share_of(mask: Mask) -> float:
+    """Is `mask.mean()`, without the slow conversion to floats."""
+    return int(np.count_nonzero(mask)) / mask.size

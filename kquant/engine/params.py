@@ -230,6 +230,7 @@ class EngineParams:
     spare_centers: float  # a share of k, fitted on top and merged away
     iterations: int
     vivid_rounds: int  # further fits, while a small vivid region has no entry
+    refits_around_fixed: bool  # k-means runs again once the fixed entries have taken their places
     restarts: int
     reweightings: int  # further fits of a drawing, with more weight where the last looked worst
     weighting: ColorWeighting
@@ -300,6 +301,7 @@ def params_for(
         spare_centers=between(*effort.spare_centers),
         iterations=round(between(*effort.iterations)),
         vivid_rounds=int(not is_textbook),
+        refits_around_fixed=True,
         restarts=options.restarts + (_TEXTBOOK_RESTARTS if is_textbook and k <= 64 else 0),
         reweightings=round(between(*effort.reweightings)),
         hvs=_HVS.weakened(options.dither_strength),

@@ -41,9 +41,12 @@ def in_batches(
         yield from in_parallel(work, batch, jobs)
 
 
-def prefetched(items: Iterator[Item], jobs: int | None) -> Iterator[Item]:
-    """Yields the same items, while another thread makes the next few. No item may be None."""
-    if (jobs or available_cores()) == 1:
+def prefetched(items: Iterator[Item], jobs: int | None, busy: int = 1) -> Iterator[Item]:
+    """Yields the same items, while another thread makes the next few. No item may be None.
+
+    There is no such thread unless `jobs` is more than the threads that are `busy` anyway.
+    """
+    if (jobs or available_cores()) <= busy:
         yield from items
         return
     from concurrent.futures import ThreadPoolExecutor

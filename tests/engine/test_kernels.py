@@ -10,8 +10,8 @@ from support import photo_like, read, soft_disc
 from kquant.engine._kernels import kernels
 from kquant.engine.animation.entry_guesser import EntryGuesser
 from kquant.engine.animation.lossy_lzw import LzwRules
-from kquant.engine.animation.motion import levels_apart
-from kquant.engine.cluster.nearest import nearest, sums_by_label
+from kquant.engine.animation.motion import Likeness, levels_apart
+from kquant.engine.cluster.nearest import nearest, squared_distances, sums_by_label
 from kquant.engine.color.exact import assign_exact, first_colors
 from kquant.engine.color.spaces import OKLAB, RGB, mixing_space
 from kquant.engine.dither import direct_binary_search, error_diffusion, ordered
@@ -19,7 +19,7 @@ from kquant.engine.dither.candidates import CandidateTable, all_candidates, near
 from kquant.engine.dither.frame import EDGE, FIXED, FREE, DitherFrame
 from kquant.engine.dither.hvs_filter import NARROW, WIDE, blur_taps
 from kquant.engine.dither.nearest_entry import nearest_entries
-from kquant.engine.images import IndexedImage, pack
+from kquant.engine.images import IndexedImage, overlay, pack
 from kquant.engine.metrics import distortion
 from kquant.engine.metrics.activity import importance_by_level, measure_activity
 from kquant.engine.palette.fitting import Palette
@@ -371,13 +371,33 @@ def test_change_between_frames(random, changed):
 
 
 def test_blend(random):
-    frames, weights = colors(random, 3, 9, 31), random.random((3, 9, 31), np.float32)
-    frames[..., 3], weights[0] = random.choice([0, 255], (3, 9, 31)), 1
-    blended = frames[0].copy()
-    kernels.blend(pack(frames[1:]), weights[1:], pack(blended))
-    weights *= frames[..., 3] == frames[0, ..., 3]
+    frames, changes = colors(random, 3, 9, 31), 8 * random.random((3, 9, 31), np.float32)
+    frames[..., 3], how = random.choice([0, 255], (3, 9, 31)), Likeness(4, 2, 1.5, 3, 0.5)
+    blended, emphasis = frames[0].copy(), np.empty((9, 31), np.float32)
+    kernels.blend(pack(frames[1:]), changes[1:], how, pack(blended), emphasis)
+    alike, same = 16 / (16 + changes**2), 2 / (2 + changes)
+    assert emphasis == pytest.approx(1 + (1.5 * alike + 3 * same)[1:].mean(axis=0), rel=1e-5)
+    weights = 0.5 * alike * (frames[..., 3] == frames[0, ..., 3])
+    weights[0] = 1
     expected = (frames * weights[..., None]).sum(axis=0) / weights.sum(axis=0)[..., None]
     assert np.abs(blended - expected).max() <= 0.501
+
+
+@pytest.mark.parametrize("share", [0, 0.01, 0.5])
+@pytest.mark.parametrize("box", [np.s_[:, :], np.s_[2:7, 5:140], np.s_[3:4, 9:10]])
+def test_overlay(share, box, random):
+    pixels, others = pack(colors(random, 2, 9, 150))
+    mask, expected = random.random(pixels.shape) < share, pixels.copy()
+    expected[box] = np.where(mask, others, pixels)[box]
+    overlay(pixels[box], mask[box], others[box])
+    assert (pixels == expected).all()
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_squared_distances(kind, random):
+    points = random.random((37, 3)).astype(kind)
+    expected = ((points[:, None] - points) ** 2).sum(axis=2)
+    assert squared_distances(points) == pytest.approx(expected, rel=1e-6)
 
 
 @pytest.mark.parametrize("has_alpha", [False, True])

@@ -71,27 +71,52 @@ DISPATCHED void measure_levels(const uint32_t *first, const uint32_t *second, si
     }
 }
 
-#define BLEND_BATCH 64
+#define CHANGE_BATCH 64
 
-/* Makes each of the `pixels` the mean of itself and of those in `count` other frames, which have
-   `weights` against its own 1. One of another alpha does not count. */
-DISPATCHED void blend_frames(const uint32_t *frames, const float *weights, size_t count,
-                             size_t size, IN_OUT uint32_t *restrict pixels) {
-    for (size_t start = 0; start < size; start += BLEND_BATCH) {
-        const size_t batch = MIN(BLEND_BATCH, size - start);
+/* Copies each of `colors` that is marked. Most stretches have no mark, and are not even read. */
+DISPATCHED void copy_marked(const uint32_t *colors, const uint8_t *marks, size_t count,
+                            IN_OUT uint32_t *restrict pixels) {
+    for (size_t start = 0; start < count; start += CHANGE_BATCH) {
+        const size_t end = MIN(start + CHANGE_BATCH, count);
+        uint8_t any = 0;
+        for (size_t i = start; i < end; i++) any |= marks[i];
+        if (!any) continue;
+        for (size_t i = start; i < end; i++)
+            pixels[i] ^= (pixels[i] ^ colors[i]) & -(uint32_t)marks[i];
+    }
+}
+
+typedef struct {
+    float half_alike, half_same;     /* the changes at which a pixel counts half as either */
+    float alike_weight, same_weight; /* what either adds to its emphasis, if it lasts */
+    float share;                     /* of a later colour that is alike, against the pixel's own */
+} likeness;
+
+/* Blends each of the `pixels` with those in `count` later frames, as far as their `changes` are
+   small, and gives it more `emphasis` for that. One of another alpha is not blended in. */
+DISPATCHED void blend_frames(const uint32_t *frames, const float *changes, size_t count,
+                             size_t size, const likeness how, IN_OUT uint32_t *restrict pixels,
+                             OUT float *restrict emphasis) {
+    const float half = how.half_alike * how.half_alike;
+    for (size_t start = 0; start < size; start += CHANGE_BATCH) {
+        const size_t batch = MIN(CHANGE_BATCH, size - start);
         uint32_t *own = pixels + start;
-        float steps[3][BLEND_BATCH] = {{0}}, totals[BLEND_BATCH] = {0};
+        float steps[3][CHANGE_BATCH] = {{0}}, totals[CHANGE_BATCH] = {0};
+        float lasts[CHANGE_BATCH] = {0};
         for (size_t from = start; from < count * size; from += size)
             for (size_t i = 0; i < batch; i++) {
                 const uint32_t other = frames[from + i];
-                const float weight = weights[from + i] * ((other ^ own[i]) >> 24 == 0);
-                totals[i] += weight;
+                const float change = changes[from + i], alike = half / (half + change * change);
+                const float same = how.half_same / (how.half_same + change);
+                const float weight = how.share * alike * ((other ^ own[i]) >> 24 == 0);
+                totals[i] += weight, lasts[i] += how.alike_weight * alike + how.same_weight * same;
                 for (int c = 0; c < 3; c++)
                     steps[c][i] +=
                         weight * ((int)(other >> 8 * c & 255) - (int)(own[i] >> 8 * c & 255));
             }
         for (size_t i = 0; i < batch; i++) {
             const float share = 1 / (1 + totals[i]);
+            emphasis[start + i] = 1 + lasts[i] * (1.0f / count);
             for (int c = 0; c < 3; c++)
                 own[i] += (uint32_t)((int)(share * steps[c][i] + 256.5f) - 256) << 8 * c;
         }

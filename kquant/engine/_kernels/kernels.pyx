@@ -17,6 +17,8 @@ cdef extern from "nearest.h" nogil:
     void nearest_double(const double *, size_t, size_t, int, const double *, int, double *,
                         int32_t *, double *)
     size_t nearest_scratch(int, int)
+    void add_distances_float(const float *, size_t, size_t, float *)
+    void add_distances_double(const double *, size_t, size_t, double *)
     void sum_by_label(const double *, size_t, size_t, const int32_t *, double *)
 
 cdef extern from "splitting.h" nogil:
@@ -119,7 +121,11 @@ cdef extern from "change.h" nogil:
     void measure_change(const uint32_t *, const uint32_t *, Py_ssize_t, Py_ssize_t, float,
                         int16_t *, float *)
     void measure_levels(const uint32_t *, const uint32_t *, size_t, uint8_t *)
-    void blend_frames(const uint32_t *, const float *, size_t, size_t, uint32_t *)
+    void copy_marked(const uint32_t *, const uint8_t *, size_t, uint32_t *)
+    ctypedef struct likeness:
+        float half_alike, half_same, alike_weight, same_weight, share
+    void blend_frames(const uint32_t *, const float *, size_t, size_t, likeness, uint32_t *,
+                      float *)
 
 cdef extern from "resample.h" nogil:
     ctypedef struct filter_taps:
@@ -192,6 +198,16 @@ def nearest(const real[:, ::1] points, const real[:, ::1] centers_by_axis,
         else:
             nearest_double(&points[0, 0], points.shape[0], points.shape[1], dims,
                            &centers_by_axis[0, 0], k, scratch, &labels[0], &distances[0])
+
+
+def between(const real[:, ::1] points_by_axis,
+            real[:, ::1] distances):  # IN_OUT
+    cdef size_t dims = points_by_axis.shape[0], count = points_by_axis.shape[1]
+    with nogil:
+        if real is float:
+            add_distances_float(&points_by_axis[0, 0], dims, count, &distances[0, 0])
+        else:
+            add_distances_double(&points_by_axis[0, 0], dims, count, &distances[0, 0])
 
 
 def sums(const double[:, ::1] values, const int32_t[::1] labels,
@@ -412,11 +428,21 @@ def apart(const uint32_t[::1] first, const uint32_t[::1] second,
         measure_levels(&first[0], &second[0], levels.shape[0], &levels[0])
 
 
-def blend(const uint32_t[:, :, ::1] frames, const float[:, :, ::1] weights,
-          uint32_t[:, ::1] pixels):  # IN_OUT
+def overlay(const uint32_t[:, :] colors, const uint8_t[:, ::1] marks,
+            uint32_t[:, :] pixels):  # IN_OUT
+    cdef Py_ssize_t y
     with nogil:
-        blend_frames(&frames[0, 0, 0], &weights[0, 0, 0], frames.shape[0],
-                     pixels.shape[0] * pixels.shape[1], &pixels[0, 0])
+        for y in range(marks.shape[0]):
+            copy_marked(&colors[y, 0], &marks[y, 0], marks.shape[1], &pixels[y, 0])
+
+
+def blend(const uint32_t[:, :, ::1] frames, const float[:, :, ::1] changes, rules,
+          uint32_t[:, ::1] pixels,  # IN_OUT
+          float[:, ::1] emphasis):  # OUT
+    cdef likeness how = rules._asdict()
+    with nogil:
+        blend_frames(&frames[0, 0, 0], &changes[0, 0, 0], frames.shape[0],
+                     pixels.shape[0] * pixels.shape[1], how, &pixels[0, 0], &emphasis[0, 0])
 
 
 def resample(const uint8_t[:, :, ::1] rgba, const float[::1] light, const uint8_t[::1] levels,

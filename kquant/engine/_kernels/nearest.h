@@ -74,6 +74,15 @@ static size_t nearest_scratch(int dims, int k) { return (dims * LANES + 2 * k) *
                 nearest_block_##real(block, size, stride, dims, centers, k, scratch,             \
                                      labels + at, distances + at);                               \
         }                                                                                        \
+    }                                                                                            \
+                                                                                                 \
+    /* Adds the squared distance between every two points, which are stored by axis. */          \
+    DISPATCHED void add_distances_##real(const real *points, size_t dims, size_t count,          \
+                                         IN_OUT real *restrict sums) {                           \
+        for (size_t i = 0; i < count; i++, sums += count)                                        \
+            for (const real *axis = points; axis < points + dims * count; axis += count)         \
+                for (size_t j = 0; j < count; j++)                                               \
+                    sums[j] += (axis[i] - axis[j]) * (axis[i] - axis[j]);                        \
     }
 
 DEFINE_NEAREST(float, int32_t)

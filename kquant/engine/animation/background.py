@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kquant.engine.images import Mask, Words, either
+from kquant.engine.images import Mask, Words, overlay
 from kquant.engine.patches import Box
 
 
@@ -25,9 +25,10 @@ class Background:
     def cover(self, box: Box, number: int, is_drawn: Mask, source: Words, canvas: Words) -> None:
         """Notes that frame `number` draws `source` over `canvas`."""
         current, since, background, shown, age = self._planes[:, box.area[0], box.area[1]]
-        stood = np.uint32(number) - since
+        now = np.broadcast_to(np.full(box.width, number, np.uint32), since.shape)
+        stood = now - since
         is_oldest = is_drawn & (stood > age)
         for plane, values in ((background, current), (shown, canvas), (age, stood)):
-            plane[:] = either(is_oldest, values, plane)
-        current[:] = either(is_drawn, source, current)
-        since += stood * is_drawn
+            overlay(plane, is_oldest, values)
+        overlay(current, is_drawn, source)
+        overlay(since, is_drawn, now)

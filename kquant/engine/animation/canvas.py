@@ -12,7 +12,19 @@ from kquant.engine.animation.params import AnimationParams
 from kquant.engine.animation.planner import FramePlan, makes_patches, plan_frames
 from kquant.engine.color.exact import find_entries, index_exactly, shown_colors
 from kquant.engine.dither.locks import with_static_pixels
-from kquant.engine.images import Bytes, IndexedImage, Mask, Shorts, Words, either, pack, unpack
+from kquant.engine.images import (
+    Bytes,
+    IndexedImage,
+    Mask,
+    Shorts,
+    Words,
+    either,
+    looked_up,
+    overlay,
+    pack,
+    share_of,
+    unpack,
+)
 from kquant.engine.palette.fitting import Palette
 from kquant.engine.patches import SKIP, OutputFrame, Patch
 from kquant.runtime.streams import prefetched
@@ -44,7 +56,7 @@ def dither_frames(
         is_new = plan.is_drawn & ~plan.is_restored
         if plan.has_background:
             is_back, colors = background.uncovered(box, source)
-            if (is_back := is_back & is_new).sum() > _LEAST_BACKGROUND * is_new.sum():
+            if share_of(is_back := is_back & is_new) > _LEAST_BACKGROUND * share_of(is_new):
                 if isinstance(palettes, ScenePalettes):
                     is_back[is_back] = _is_near_enough(plan, is_back, colors, params)
                 is_known, known = is_known | is_back, either(is_back, colors, known)
@@ -53,12 +65,12 @@ def dither_frames(
         background.cover(box, number, is_new, source, shown[area])
 
         beneath, table = canvas[area].copy(), pack(shown_colors(plan.palette.colors))
-        is_skipped = ~plan.is_drawn | (table.take(plan.entries) == beneath)
+        is_skipped = ~plan.is_drawn | (looked_up(table, plan.entries) == beneath)
         symbols = either(is_skipped, np.uint16(SKIP), plan.entries)
         codes = None
         if plan.goals:
             symbols, codes = choose_codes(plan, symbols, unpack(beneath), params)
-        canvas[area] = either(symbols == SKIP, beneath, table.take(symbols, mode="clip"))
+        overlay(canvas[area], symbols != SKIP, looked_up(table, symbols.astype(np.uint8)))
         shown, patch = canvas.copy(), None
         if makes_patches(palettes, params):
             redrawn = None if plan.goals else _redrawn(symbols, beneath, unpack(table))

@@ -1,21 +1,18 @@
 """Tells motion from noise, and how long each pixel will stay as it is."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from kquant.engine._kernels import kernels
 from kquant.engine.dither.frame import FIXED, DitherFrame
-from kquant.engine.images import Bytes, Floats, Mask, pack, unpack
+from kquant.engine.images import Bytes, Floats, Mask, looked_up, pack, share_of, unpack
 from kquant.engine.metrics.activity import smoothness_by_level
 
 LOOK_AHEAD = (1, 3)  # frames from now
 _GRAIN = 0.1  # how much one pixel's change counts, against that of its surroundings
 _STATIC_LEVELS = 3  # the most that a channel of a static pixel moves
-# At these changes, in squared levels, a pixel counts half as alike, and half as the very same.
-_HALF_ALIKE, _HALF_SAME = 6, 0.0075
-_ALIKE_WEIGHT, _SAME_WEIGHT = 1.7, 3  # what each adds to the weight of an error, if it lasts
-_LATER_SHARE = 0.35  # of a later colour that is alike, against the pixel's own
 _LEAST_CHANGE = 0.12  # the share of a picture that is expected to change, however little does
 _PASSING_NOISE = 8  # times the usual, if the next frame undoes it
 # The price of flicker is the usual one if this share of what is drawn is static. It falls as that
@@ -23,7 +20,7 @@ _PASSING_NOISE = 8  # times the usual, if the next frame undoes it
 _STATIC_BY_CHANCE, _FLICKER_RANGE = 0.13, (0.3, 4)
 _SMOOTH_FLICKER, _FLICKER_GRAIN = 1.5, 2  # how much more it costs under this grain, in levels
 _GAP = 2  # pixels
-_GRID = 3  # a frame's drift is measured at every so many pixels
+_GRID = 3  # what holds for a whole frame is measured at every so many pixels
 # In squared levels: the least drift, the least noise, and the most of either that is faint.
 _LEAST_DRIFT, _LEAST_NOISE, _FAINT = 0.3, 0.1, 4
 # Two changes in a row add up, or cancel, if their whole is such a multiple of their sum.
@@ -32,12 +29,22 @@ _FEW = 0.005  # a share of the pixels that tells nothing
 _EVEN_FACTOR, _FACTOR_EXPONENT, _FACTOR_RANGE = 0.7, 1.5, (0.05, 2.5)
 
 
-def change_between(first: Bytes, second: Bytes) -> Floats:
+class Likeness(NamedTuple):
+    """The fields of `likeness` in _kernels/change.h, which explains each."""
+
+    half_alike: float = 6
+    half_same: float = 0.0075
+    alike_weight: float = 1.7
+    same_weight: float = 3
+    share: float = 0.35
+
+
+def change_between(first: Bytes, second: Bytes, out: Floats | None = None) -> Floats:
     """Measures how visibly the colours of two frames differ around each pixel, in squared levels.
 
     Differences are averaged over 5×5 pixels before they are squared, so noise cancels.
     """
-    amounts = np.empty(first.shape[:2], np.float32)
+    amounts = np.empty(first.shape[:2], np.float32) if out is None else out
     kernels.change(pack(first), pack(second), _GRAIN, amounts)
     return amounts
 
@@ -64,7 +71,7 @@ def flicker_prices(frame: DitherFrame, stays: Mask, price: float) -> Floats:
     share = max(int(np.count_nonzero(stays & is_open)), 1) / np.count_nonzero(is_open)
     price *= float(np.clip(_STATIC_BY_CHANCE / share, *_FLICKER_RANGE))
     by_activity = price * (1 + _SMOOTH_FLICKER * smoothness_by_level(_FLICKER_GRAIN))
-    return stays * by_activity.astype(np.float32).take(frame.activity)
+    return np.asarray(stays * looked_up(by_activity.astype(np.float32), frame.activity))
 
 
 def noise_factor(before: Bytes, pixels: Bytes, later: Bytes) -> float:
@@ -76,8 +83,8 @@ def noise_factor(before: Bytes, pixels: Bytes, later: Bytes) -> float:
     past, now, future = (unpack(pack(each)[::_GRID, ::_GRID]) for each in (before, pixels, later))
     first, whole = change_between(past, now), change_between(past, future)
     steps, is_faint = first + change_between(now, future), first < _FAINT
-    drifts = np.mean(is_faint & (whole > _ADDS_UP * steps) & (whole > _LEAST_DRIFT))
-    cancels = np.mean(is_faint & (whole < _CANCELS * steps) & (first > _LEAST_NOISE))
+    drifts = share_of(is_faint & (whole > _ADDS_UP * steps) & (whole > _LEAST_DRIFT))
+    cancels = share_of(is_faint & (whole < _CANCELS * steps) & (first > _LEAST_NOISE))
     factor = _EVEN_FACTOR * ((cancels + _FEW) / (drifts + _FEW)) ** _FACTOR_EXPONENT
     return float(np.clip(factor, *_FACTOR_RANGE))
 
@@ -97,16 +104,16 @@ def look_ahead(pixels: Bytes, later: Sequence[Bytes]) -> tuple[Bytes, Floats]:
     """
     if not later:
         return pixels, np.ones(pixels.shape[:2], np.float32)
-    frames = np.array([pack(frame) for frame in later])
-    changes = np.array([change_between(pixels, frame) for frame in unpack(frames)])
-    alike = _HALF_ALIKE**2 / (_HALF_ALIKE**2 + changes * changes)
-    same = _HALF_SAME / (_HALF_SAME + changes)
+    how, frames = Likeness(), np.array([pack(frame) for frame in later])
+    changes = np.empty(frames.shape, np.float32)
+    for frame, amounts in zip(unpack(frames), changes, strict=True):
+        change_between(pixels, frame, amounts)
     # The more of a picture stands still, the longer it is likely to.
-    lifetime = 1 / max(1 - float(same[-1].mean()), _LEAST_CHANGE)
-    weights = _ALIKE_WEIGHT * alike + _SAME_WEIGHT * lifetime * same
-    aims = pack(pixels).copy()
-    kernels.blend(frames, _LATER_SHARE * alike, aims)
-    return unpack(aims), 1 + weights.mean(axis=0)
+    same = how.half_same / (how.half_same + changes[-1, ::_GRID, ::_GRID])
+    how = how._replace(same_weight=how.same_weight / max(1 - float(same.mean()), _LEAST_CHANGE))
+    aims, emphasis = pack(pixels).copy(), np.empty(pixels.shape[:2], np.float32)
+    kernels.blend(frames, changes, how, aims, emphasis)
+    return unpack(aims), emphasis
 
 
 def with_gaps_closed(marks: Mask) -> Mask:

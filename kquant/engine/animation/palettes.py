@@ -1,15 +1,16 @@
 """Gives each frame of a GIF the global palette, or one of its own where that repays its bytes."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from kquant.engine.animation.motion import levels_apart
 from kquant.engine.animation.params import AnimationParams
+from kquant.engine.cluster.nearest import nearest
 from kquant.engine.color.exact import distinct, first_colors
-from kquant.engine.dither.nearest_entry import nearest_entries
-from kquant.engine.images import NO_COLORS, OPAQUE, Bytes, pack
-from kquant.engine.palette.fitting import Palette, fit_palette, mapping_error
+from kquant.engine.images import NO_COLORS, OPAQUE, Bytes, pack, unpack
+from kquant.engine.palette.fitting import Palette, fit_palette, mean_error, points_of
 from kquant.engine.palette.histogram import Histogram, sample_histogram
 from kquant.engine.rate_control import LEAST_SCENE_PRICE
 from kquant.types import MAX_COLORS
@@ -21,13 +22,24 @@ _NEARLY_ALL = 0.85
 _CODES_PER_ENTRY = 24 / 11  # an entry of a colour table has 24 bits, and an LZW code about 11
 _TABLE_WORTH = 4  # how much a palette's error counts against the bytes of a new one
 # A local palette is refitted when its error has grown by this factor, or by this share of the
-# price of a code, or after so many frames.
-_STALENESS, _MOST_GROWTH, _LONGEST_USE = 1.6, 0.012, 12
+# price of a code, or after so many frames. Growth under this share of a table's worth is ignored.
+_STALENESS, _MOST_GROWTH, _LONGEST_USE, _LEAST_GROWTH = 1.6, 0.012, 12, 0.1
 # Under a target, a small frame gets few colours, or its tables would take most of the bytes.
 _PIXELS_PER_ENTRY, _FEWEST_AFFORDED = 24, 16
 _SAMPLE_SHARE, _ITERATIONS = 0.25, 4  # there is a fit every few frames, so each is quick
 _WEIGHTING = {"masking": 1, "smooth": 4.4, "rarity": 0.35}
 _REACH = 1.25  # in leeways: how far a palette that was fitted to another frame may miss a colour
+
+
+class _Match(NamedTuple):
+    """How well a palette serves the sampled colours of one frame."""
+
+    colors: Bytes
+    error: float  # the mean squared one
+    miss: float  # the worst, in levels
+
+
+_NO_MATCH = _Match(NO_COLORS, np.inf, np.inf)
 
 
 class ScenePalettes:
@@ -47,11 +59,13 @@ class ScenePalettes:
             k=engine.k if is_default else min(engine.k, max(affordable, _FEWEST_AFFORDED)),
             sample=int(engine.sample * _SAMPLE_SHARE),
             spare_centers=0,
+            refits_around_fixed=False,
             iterations=_ITERATIONS,
             weighting=engine.weighting._replace(**_WEIGHTING),
         )
-        self._global = self._local = NO_COLORS
-        self._local_error, self._local_uses, self._local_miss = 0.0, 0, 0
+        self._global = NO_COLORS
+        # As it matched the frame that it was fitted to.
+        self._local, self._local_uses = _Match(NO_COLORS, 0, 0), _LONGEST_USE
 
     def exactly(self, pixels: Bytes) -> tuple[Palette, bool] | None:
         """Returns a palette with all the colours of `pixels`, or None if they have too many."""
@@ -81,13 +95,12 @@ class ScenePalettes:
     def _fitted(self, histogram: Histogram) -> tuple[Bytes, float, bool]:
         """Returns colours, their mean squared error, and whether they are the global ones."""
         engine = self._engine
+        points = points_of(histogram.colors, engine.space, with_alpha=False)
 
-        def error_of(colors: Bytes) -> float:
-            return mapping_error(histogram, colors, engine.space) if len(colors) else np.inf
-
-        def worst_miss(colors: Bytes) -> int:
-            entries = nearest_entries(histogram.colors, engine.space.encode(colors), engine.space)
-            return int(levels_apart(histogram.colors, colors[entries]).max())
+        def match(colors: Bytes) -> _Match:
+            entries, distances = nearest(points, points_of(colors, engine.space, with_alpha=False))
+            misses = levels_apart(histogram.colors, unpack(pack(colors)[entries]))
+            return _Match(colors, mean_error(histogram, distances), int(misses.max()))
 
         def fit(k: int) -> Bytes:
             return fit_palette(histogram, NO_COLORS, replace(engine, k=k)).palette.colors
@@ -95,25 +108,31 @@ class ScenePalettes:
         room = min(_MOST_COLORS - len(self._global), engine.k)
         if room >= _NEARLY_ALL * engine.k and len(self._global) < engine.k / 2:
             self._global = distinct(self._global, fit(room))
-            return self._global, error_of(self._global), True
-        global_error = error_of(self._global)
+            return self._global, match(self._global).error, True
+        shared = match(self._global)
         table_price = _CODES_PER_ENTRY * engine.k * self._code_price
         least_gain = table_price / (_TABLE_WORTH * histogram.counts.sum())
         # A mean would hide a few pixels of a new colour, for which an old palette has no entry.
         reach = _REACH * self._leeway
-        if global_error <= least_gain and worst_miss(self._global) <= reach:
-            return self._global, global_error, True
-        error = error_of(self._local)
+
+        def is_as_good_as(rival: _Match) -> bool:
+            is_near = shared.miss <= max(reach, rival.miss + self._leeway)
+            return is_near and shared.error - rival.error <= least_gain
+
+        if shared.error <= least_gain and shared.miss <= reach:
+            return self._global, shared.error, True
+        # For a few frames, what the last fit achieved is taken for what a new one would.
+        fitted, local = self._local, _NO_MATCH
         self._local_uses += 1
-        growth = min((_STALENESS - 1) * self._local_error, _MOST_GROWTH * self._code_price)
-        is_stale = error > self._local_error + growth or self._local_uses > _LONGEST_USE
-        most_miss = max(reach, self._local_miss + self._leeway // 2)
-        if is_stale or (miss := worst_miss(self._local)) > most_miss:
-            self._local, self._local_uses = distinct(fit(engine.k)), 0
-            miss = self._local_miss = worst_miss(self._local)
-            error = self._local_error = error_of(self._local)
-        if global_error - error <= least_gain:
-            allowed = max(reach, miss + self._leeway)
-            if worst_miss(self._global) <= allowed:
-                return self._global, global_error, True
-        return self._local, error, False
+        if self._local_uses <= _LONGEST_USE:
+            if is_as_good_as(fitted):
+                return self._global, shared.error, True
+            local = match(fitted.colors)
+        growth = min((_STALENESS - 1) * fitted.error, _MOST_GROWTH * self._code_price)
+        is_stale = local.error > fitted.error + max(growth, _LEAST_GROWTH * least_gain)
+        if is_stale or local.miss > max(reach, fitted.miss + self._leeway // 2):
+            local = self._local = match(distinct(fit(engine.k)))
+            self._local_uses = 0
+        if is_as_good_as(local):
+            return self._global, shared.error, True
+        return local.colors, local.error, False

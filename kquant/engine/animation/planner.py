@@ -14,7 +14,17 @@ from kquant.engine.color.exact import find_entries, first_colors
 from kquant.engine.dither.frame import FIXED, DitherFrame
 from kquant.engine.dither.locks import locked_frame, with_static_pixels
 from kquant.engine.dither.ordered import PATTERN_SIDE
-from kquant.engine.images import OPAQUE, Bytes, Floats, Mask, either, pack, unpack
+from kquant.engine.images import (
+    LEAST_OPAQUE,
+    OPAQUE,
+    Bytes,
+    Floats,
+    Mask,
+    overlay,
+    pack,
+    share_of,
+    unpack,
+)
 from kquant.engine.metrics.activity import FLAT, measure_activity
 from kquant.engine.metrics.drawing import FEW_COLORS, flatness, is_drawing
 from kquant.engine.palette.fitting import Palette
@@ -69,7 +79,8 @@ class _Planner:
         self._guesser = EntryGuesser()
         self._is_exact = True  # every frame so far
         self._before: Bytes | None = None
-        self._reference = np.zeros_like(first)  # for each pixel, the colour it was last drawn for
+        # For each pixel, the colour that it was last drawn for.
+        self._reference = np.zeros(first.shape, np.uint8)
         self._entries = np.zeros(first.shape[:2], np.uint8)
         self._is_flat = np.ones(first.shape[:2], bool)
         self._is_cleared = np.zeros(first.shape[:2], bool)
@@ -124,7 +135,7 @@ class _Planner:
             entries = dithered(frame, palette, params.engine).indices
         is_static = 2 * np.count_nonzero(has_moved) < has_moved.size
 
-        self._reference = unpack(either(is_changed, colors, pack(self._reference)))
+        overlay(pack(self._reference), is_changed, colors)
         self._before, self._entries[area] = pixels, entries
         self._is_cleared[:] = False
         self._is_cleared[area] = place.clears
@@ -150,10 +161,10 @@ class _Planner:
         if later and self._params.chooses_codes and isinstance(self._palettes, ScenePalettes):
             noise *= motion.noise_factor(before, pixels, later[-1])
         frames = pixels, self._reference, later[0] if later else pixels
-        pixels, reference, following = (frame[box.area] for frame in frames)
+        pixels, reference, following = (unpack(pack(frame)[box.area]) for frame in frames)
         is_noise = motion.is_noise(pixels, reference, following, noise)
         is_noise &= motion.levels_apart(pixels, reference) <= self._params.leeway // 2
-        is_noise &= pixels[..., 3] == reference[..., 3]
+        is_noise &= (pack(pixels) ^ pack(reference)) & LEAST_OPAQUE == 0  # the same alpha
         if isinstance(palette := self._palettes, Palette):
             for promised in (palette.fixed, palette.flat):
                 is_noise &= ~find_entries(pixels, promised)[1]
@@ -164,6 +175,6 @@ class _Planner:
         if not isinstance(self._palettes, ScenePalettes) or not self._palettes.keeps_drawings:
             return None
         colors = len(first_colors(pixels, FEW_COLORS + 1))
-        if not is_drawing(flatness(float(self._is_flat.mean()), colors)):
+        if not is_drawing(flatness(share_of(self._is_flat), colors)):
             return None
-        return self._palettes.exactly(unpack(np.append(pack(pixels)[is_drawn], np.uint32(0))))
+        return self._palettes.exactly(unpack(pack(pixels) * is_drawn))

@@ -33,8 +33,5 @@ def sums_by_label(values: Doubles, labels: Labels, count: int) -> Doubles:
 def squared_distances(points: Points) -> Points:
     """Returns the squared distance between every two points, in the shape (n, n)."""
     total = np.zeros((len(points), len(points)), points.dtype)
-    step = np.empty_like(total)
-    for axis in np.ascontiguousarray(points.T):
-        np.subtract(axis[:, None], axis, out=step)
-        total += np.square(step, out=step)
+    kernels.between(np.ascontiguousarray(points.T), total)
     return total

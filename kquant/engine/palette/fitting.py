@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from kquant.engine.cluster import seeding
 from kquant.engine.cluster.kmeans import Clustering, lloyd, restarted
-from kquant.engine.cluster.nearest import nearest, sums_by_label
+from kquant.engine.cluster.nearest import Points, nearest, sums_by_label
 from kquant.engine.color.exact import distinct
 from kquant.engine.color.spaces import ColorSpace
 from kquant.engine.images import NO_COLORS, OPAQUE, Bytes, Doubles, Floats
@@ -203,12 +203,16 @@ def fill_up(colors: Bytes, histogram: Histogram, spares: Bytes, params: EnginePa
 
 
 def mapping_error(histogram: Histogram, colors: Bytes, space: ColorSpace) -> float:
-    """Returns the mean weighted squared distance to the nearest of `colors`.
+    """Returns the mean weighted squared distance to the nearest of `colors`."""
+    return mean_error(histogram, nearest(space.encode(histogram.colors), space.encode(colors))[1])
+
+
+def mean_error(histogram: Histogram, distances: Points) -> float:
+    """Returns the weighted mean of the squared `distances`, of which each colour has one.
 
     Flat pixels that have their exact colour are left out, or a plain background would hide the
     error of all that stands on it.
     """
-    distances = nearest(space.encode(histogram.colors), space.encode(colors))[1]
     exact_and_flat = histogram.flat_counts[distances == 0].sum()
     pixels = max(histogram.counts.sum() - exact_and_flat, 1)
     return float((histogram.importance * distances).sum() / pixels)
@@ -241,4 +245,5 @@ def _refit_around(
     centers = np.concatenate([anchors, fit.centers])
     masses = sums_by_label(weights[:, None], nearest(points, centers)[0], len(centers))[:, 0]
     start = seeding.merge_closest(centers, masses, count, len(anchors))
-    return lloyd(points, weights, start, params.iterations, TOLERANCE, len(anchors))
+    iterations = params.iterations if params.refits_around_fixed else 0
+    return lloyd(points, weights, start, iterations, TOLERANCE, len(anchors))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +57,15 @@ def write_gif(
             "GIF viewers ignore colour profiles; leave out --keep-profile, or use png or webp"
         )
     pack = partial(_pack, effort=effort, keeps_indices=metadata.layout.keeps_indices)
-    return _assemble(list(in_batches(pack, _with_patches(frames), jobs)), metadata)
+    packed: list[_PackedFrame] = []
+    # Codes that are chosen already are packed in less time than a thread takes to start.
+    for has_codes, run in groupby(_with_patches(frames), _has_codes):
+        packed += in_batches(pack, run, 1 if has_codes else jobs)
+    return _assemble(packed, metadata)
+
+
+def _has_codes(frame: OutputFrame) -> bool:
+    return frame.patch is not None and frame.patch.codes is not None
 
 
 def _with_patches(frames: Iterable[OutputFrame]) -> Iterator[OutputFrame]:
@@ -201,7 +210,7 @@ def _table(colors: Bytes, least_entries: int) -> bytes:
     """Returns a colour table as RGB bytes, padded to a power of two of entries."""
     bits = max(1, (max(len(colors), least_entries) - 1).bit_length())
     # Padding repeats the last entry, so that the table holds no colour beyond the palette's.
-    return np.pad(colors[:, :3], ((0, (1 << bits) - len(colors)), (0, 0)), "edge").tobytes()
+    return colors[:, :3].take(np.arange(1 << bits), axis=0, mode="clip").tobytes()
 
 
 def _table_flags(table: bytes) -> int:

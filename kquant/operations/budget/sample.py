@@ -1,7 +1,6 @@
 """Estimates the bytes of a whole clip from a few short stretches of it."""
 
 import math
-import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -106,7 +105,7 @@ def sample_of(clip: Clip) -> Sample:
             moved_in_stretches += weight
         before, moved_in_all = group[-1], moved_in_all + weight
     factor = moved_in_all / moved_in_stretches if stretches else 0
-    rate = 1000 / max(statistics.median(durations), 1)
+    rate = 1000 / max(float(np.median(durations)), 1)
     still = [[_scaled(clip.first, size)] * length]
     measures = len(durations), rate, 1 + moved_in_all, factor
     return Sample(stretches or still, clip.width, clip.height, *measures)

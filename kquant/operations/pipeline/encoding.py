@@ -157,7 +157,8 @@ class Encoding:
 
         jobs = 1 if self.source.is_still else self.options.jobs
         step = _scoring_step(self.source, self.options)
-        for number, output in enumerate(prefetched(render(prefetched(pixels(), jobs)), jobs)):
+        outputs = prefetched(render(prefetched(pixels(), jobs)), jobs, busy=2)
+        for number, output in enumerate(outputs):
             frame = waiting.popleft()
             if step and number % step == 0:
                 wanted = with_output_alpha(frame.pixels, self.options)
