@@ -15,6 +15,8 @@ _FLICKER_PRICE = 1.5  # also at that price
 # On one palette, the price of a code rises with the palette's RMS error, as a share of black to
 # white, and with fewer colours. Beside a coarse palette's own error, more of it is not noticed.
 _USUAL_ERROR, _ERROR_EXPONENT, _COLORS_EXPONENT = 0.015, 0.5, -0.9
+# What is touched up changes back at every loop, which would twinkle in a shorter clip.
+_LONG_FRAMES, _LONG_TIME = 20, 2000  # the second in milliseconds
 # SSIMULACRA 2 judges a frame under 113 pixels at fewer scales, where yellow and blue count more.
 _SMALL_SIDE, _USUAL_SIDE, _SMALL_YELLOW_BLUE = 112, 144, 9
 
@@ -49,14 +51,15 @@ class AnimationParams:
     leeway: int  # the most levels that any one saving may add to the error of a pixel
     noise: float  # a change below this, in squared levels, is not drawn
     flicker_price: float  # of a step at a pixel that is static, against that of an equal error
+    touches_up: bool  # the frame after a new picture draws its worst pixels again
     pixels: int  # in a whole frame
     model: LzwModel
 
 
 def animation_params(
-    engine: EngineParams, width: int, height: int, error: float | None
+    engine: EngineParams, width: int, height: int, error: float | None, length: int, duration: float
 ) -> AnimationParams:
-    """Derives the parameters for frames of that size.
+    """Derives the parameters for `length` frames of that size, each of `duration` milliseconds.
 
     `error` is the mean squared error of the one palette, or None if palettes follow the scene.
     """
@@ -78,6 +81,7 @@ def animation_params(
         leeway=round(_LEEWAY * max(engine.price * coarseness, 1) ** _LEEWAY_EXPONENT),
         noise=_NOISE * coarseness**0.5 * price**0.7 * is_auto,
         flicker_price=_FLICKER_PRICE * min(engine.price, 1) ** 0.5,
+        touches_up=error is None and length >= _LONG_FRAMES and length * duration >= _LONG_TIME,
         pixels=width * height,
         model=model._replace(yellow_blue=model.yellow_blue * _SMALL_YELLOW_BLUE**smallness),
     )

@@ -10,6 +10,7 @@ from kquant.engine.animation import motion
 from kquant.engine.animation.entry_guesser import EntryGuesser
 from kquant.engine.animation.palettes import ScenePalettes
 from kquant.engine.animation.params import AnimationParams
+from kquant.engine.animation.touch_up import rough_pixels
 from kquant.engine.color.exact import find_entries, first_colors
 from kquant.engine.dither.frame import FIXED, DitherFrame
 from kquant.engine.dither.locks import locked_frame, with_static_pixels
@@ -83,6 +84,7 @@ class _Planner:
         self._reference = np.zeros(first.shape, np.uint8)
         self._entries = np.zeros(first.shape[:2], np.uint8)
         self._is_flat = np.ones(first.shape[:2], bool)
+        self._is_rough = np.zeros(first.shape[:2], bool)  # to be drawn again in the next frame
         self._is_cleared = np.zeros(first.shape[:2], bool)
 
     def plan(self, pixels: Bytes, later: Sequence[Bytes]) -> FramePlan:
@@ -91,7 +93,7 @@ class _Planner:
         has_moved = np.ones_like(is_other) if before is None else colors != pack(before)
         is_changed = is_other | (before is None)
         activity = np.zeros(colors.shape, np.uint8)
-        changing = bounding_box(is_changed | self._is_cleared)
+        changing = bounding_box(is_changed | self._is_cleared | self._is_rough)
         area = changing.area
         activity[area] = measure_activity(np.ascontiguousarray(pixels[area]))
         self._is_flat[area] = activity[area] == FLAT
@@ -103,6 +105,7 @@ class _Planner:
             is_changed = motion.with_gaps_closed(is_changed)
             # Such a pixel was drawn or held for this very colour, so it is near enough.
             is_changed &= has_moved & is_other
+            is_changed |= self._is_rough
         self._is_exact = bool(exact)
         exact = exact or self._exact_palette(pixels, is_changed | self._is_cleared)
 
@@ -137,7 +140,11 @@ class _Planner:
 
         overlay(pack(self._reference), is_changed, colors)
         self._before, self._entries[area] = pixels, entries
-        self._is_cleared[:] = False
+        self._is_cleared[:] = self._is_rough[:] = False
+        if goals and later and params.touches_up:
+            is_new = is_drawn & has_moved[area]
+            rough = rough_pixels(part, later[-1][area], is_new, palette.colors, entries, params)
+            self._is_rough[area] = rough
         self._is_cleared[area] = place.clears
         masks = is_drawn, is_drawn & ~is_changed[area]
         has_background = bool(is_static) and is_dithered

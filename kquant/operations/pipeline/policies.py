@@ -34,6 +34,7 @@ from kquant.engine.remap import remap
 from kquant.engine.solid.choice import solid_colors_for
 from kquant.errors import KquantError
 from kquant.formats.clip import HIDDEN_COLOR, Clip
+from kquant.formats.timing import intended_duration
 from kquant.operations.pipeline.edits import hard_edged, with_output_alpha
 from kquant.operations.pipeline.encoding import Encoding, Render, frame_by_frame, stand_in
 from kquant.operations.pipeline.entries import (
@@ -120,8 +121,9 @@ class PalettePolicy(ABC):
         """Dithers to `palette`, or to those that follow the scene if there is none."""
         if self.source.is_still and palette is not None:
             return frame_by_frame(lambda _: remap(self.analysis, palette, params))
-        size = self.source.width, self.source.height
-        settings = animation_params(params, *size, palette.error if palette else None)
+        source, error = self.source, palette.error if palette else None
+        timing = source.length, intended_duration(source.first.duration or 0, source.format)
+        settings = animation_params(params, source.width, source.height, error, *timing)
         palettes = palette or ScenePalettes(settings, is_default)
         return lambda frames: dither_frames(
             map(self.prepared, frames), palettes, settings, self.options.jobs

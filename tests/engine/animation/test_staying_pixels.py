@@ -109,7 +109,7 @@ def test_a_small_vivid_dot_in_one_frame_keeps_its_colour_on_the_palette_of_all(f
 def last_errors(frames, k, **changes):
     """Dithers to palettes by scene, and gives the error of each pixel of the last frame."""
     engine = params_for(Options(), k, "lzw")
-    params = replace(animation_params(engine, WIDTH, HEIGHT, None), **changes)
+    params = replace(animation_params(engine, WIDTH, HEIGHT, None, len(frames), 50), **changes)
     frames = np.pad(frames, [(0, 0)] * 3 + [(0, 1)], constant_values=255)
     *_, last = dither_frames(iter(frames), ScenePalettes(params, True), params, 1)
     return np.abs(last.image - frames[-1].astype(int)).max(axis=2)
@@ -128,6 +128,29 @@ def test_background_from_a_poor_palette_is_drawn_afresh():
     assert last_errors(frames, 8)[patch].min() > MARGIN
     frames[3][patch] = 255
     assert last_errors(frames, 8)[patch].max() <= MARGIN
+
+
+def busy_screen(count):
+    """A still page with small icons in more colours than a palette has, and a blinking cursor."""
+    random = np.random.default_rng(0)
+    frames = np.array([page(random, HEIGHT)] * count)
+    frames[:, :40] = random.integers(0, 256, (10, WIDTH // 4, 3)).repeat(4, 0).repeat(4, 1)
+    frames[1::2, -8:, -2:] = 0
+    return frames
+
+
+def test_details_that_the_first_palette_misses_are_touched_up_once():
+    frames = busy_screen(40)
+    result = shown(kquant.animate(frames))[:, :40]
+    first, second = np.abs(result[:2] - frames[0, :40].astype(int)).mean(axis=(1, 2, 3))
+    assert second < 0.6 * first
+    assert (result[1:] == result[1]).all()
+
+
+@pytest.mark.parametrize(("count", "fps"), [(4, 1), (24, 25)])
+def test_a_short_loop_is_not_touched_up_since_it_would_twinkle(count, fps):
+    result = shown(kquant.animate(busy_screen(count), fps=fps))[:, :40]
+    assert (result == result[0]).all()
 
 
 def test_blocks_that_a_codec_flips_to_and_fro_are_drawn_once():
