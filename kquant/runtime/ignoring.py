@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -35,8 +34,7 @@ class _Rules(NamedTuple):
         return self.spec.check_file(name).include
 
 
-@dataclass(frozen=True)
-class Ignored:
+class Ignored(NamedTuple):
     """What is left out below one folder. In each chain of rules, the last that matches decides."""
 
     excluded: tuple[_Rules, ...] = ()
@@ -58,7 +56,7 @@ class Ignored:
     def entering(self, folder: str) -> Self:
         """Returns the rules with those of the folder's own `.gitignore` added."""
         own = _read(_absolute(folder), ".gitignore")
-        return replace(self, by_git=(*self.by_git, *own))
+        return self._replace(by_git=(*self.by_git, *own))
 
     def has(self, path: str, is_folder: bool = False) -> bool:
         if not (self.excluded or self.by_git):

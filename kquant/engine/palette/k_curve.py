@@ -27,8 +27,7 @@ _ITERATIONS = 4
 _INVISIBLE = 0.5 / 255
 
 
-@dataclass(frozen=True, eq=False)
-class CurveFit:
+class CurveFit(NamedTuple):
     k: int
     colors: Bytes
     inertia: float  # over all the image's pixels, weighted as the fit weights them

@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain, islice
 from typing import NamedTuple
@@ -57,8 +56,7 @@ def write_png(
     return file.indexed(chain(head, frames), image.palette, is_animated=len(head) > 1)
 
 
-@dataclass(frozen=True)
-class _File:
+class _File(NamedTuple):
     """One file to be written, with a method for each way in which PNG stores pixels."""
 
     metadata: Metadata

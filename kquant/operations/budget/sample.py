@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,8 +29,7 @@ _GRID_POINTS, _MOVED_LEVELS = 20_000, 4
 _LEAST_MOVED = 0.0002  # the share of a frame that counts as moving even if nothing does
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(NamedTuple):
     """Some stretches of a clip, in memory, with the measures of the whole."""
 
     stretches: list[list[Frame]]
