@@ -19,6 +19,7 @@ _PASSING_NOISE = 8  # times the usual, if the next frame undoes it
 # share grows, within a range.
 _STATIC_BY_CHANCE, _FLICKER_RANGE = 0.13, (0.3, 4)
 _SMOOTH_FLICKER, _FLICKER_GRAIN = 1.5, 2  # how much more it costs under this grain, in levels
+_GRAINY_SHARE = 0.04  # text that scrolls has fewer faint steps, and a fade has them only one way
 _GAP = 2  # pixels
 _GRID = 3  # what holds for a whole frame is measured at every so many pixels
 # In squared levels: the least drift, the least noise, and the most of either that is faint.
@@ -60,6 +61,13 @@ def levels_apart(first: Bytes, second: Bytes) -> Bytes:
 def is_static(pixels: Bytes, before: Bytes) -> Mask:
     """Marks where the source stands still, so that any change in the output is flicker."""
     return levels_apart(pixels, before) <= _STATIC_LEVELS
+
+
+def has_grain(pixels: Bytes, neighbor: Bytes) -> bool:
+    """Tells whether many pixels are faintly lighter than in a nearby frame, and many darker."""
+    steps = pixels[::_GRID, ::_GRID, 1].astype(np.int16) - neighbor[::_GRID, ::_GRID, 1]
+    is_faint = np.abs(steps) <= _STATIC_LEVELS
+    return min(share_of(is_faint & (steps > 0)), share_of(is_faint & (steps < 0))) > _GRAINY_SHARE
 
 
 def flicker_prices(frame: DitherFrame, stays: Mask, price: float) -> Floats:

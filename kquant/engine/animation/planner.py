@@ -27,11 +27,12 @@ from kquant.engine.images import (
     unpack,
 )
 from kquant.engine.metrics.activity import FLAT, measure_activity
-from kquant.engine.metrics.drawing import FEW_COLORS, flatness, is_drawing
+from kquant.engine.metrics.drawing import flatness, is_drawing, is_monochrome
 from kquant.engine.palette.fitting import Palette
 from kquant.engine.patches import Box, Place, bounding_box, place_frame
 from kquant.engine.remap import dithered
 from kquant.runtime.streams import with_following
+from kquant.types import MAX_COLORS
 
 
 class Goals(NamedTuple):
@@ -97,8 +98,11 @@ class _Planner:
         area = changing.area
         activity[area] = measure_activity(np.ascontiguousarray(pixels[area]))
         self._is_flat[area] = activity[area] == FLAT
+        neighbor = [*later, pixels][0] if before is None else before
         # Once a frame has lost something, there is no exactness for noise to spoil.
-        exact = self._is_exact and self._exact_palette(pixels, is_changed | self._is_cleared)
+        exact = self._is_exact and self._exact_palette(
+            pixels, neighbor, is_changed | self._is_cleared
+        )
         if not exact and before is not None and params.noise:
             is_changed[area] &= ~self._is_noise(before, pixels, later, changing)
             # A skip or two among drawn pixels would only break their strings.
@@ -107,7 +111,7 @@ class _Planner:
             is_changed &= has_moved & is_other
             is_changed |= self._is_rough
         self._is_exact = bool(exact)
-        exact = exact or self._exact_palette(pixels, is_changed | self._is_cleared)
+        exact = exact or self._exact_palette(pixels, neighbor, is_changed | self._is_cleared)
 
         is_drawn, vanishes = is_changed | self._is_cleared, np.zeros_like(is_changed)
         if makes_patches(palettes, params):
@@ -177,11 +181,16 @@ class _Planner:
                 is_noise &= ~find_entries(pixels, promised)[1]
         return is_noise
 
-    def _exact_palette(self, pixels: Bytes, is_drawn: Mask) -> tuple[Palette, bool] | None:
+    def _exact_palette(
+        self, pixels: Bytes, neighbor: Bytes, is_drawn: Mask
+    ) -> tuple[Palette, bool] | None:
         """Returns a palette of the very colours that a frame of a drawing needs, if they fit."""
         if not isinstance(self._palettes, ScenePalettes) or not self._palettes.keeps_drawings:
             return None
-        colors = len(first_colors(pixels, FEW_COLORS + 1))
-        if not is_drawing(flatness(share_of(self._is_flat), colors)):
+        colors = first_colors(pixels, MAX_COLORS + 1)
+        if not is_drawing(flatness(share_of(self._is_flat), len(colors))):
+            return None
+        # In grey, a smooth film is as flat as a drawing, and its colours always fit.
+        if is_monochrome(colors) and motion.has_grain(pixels, neighbor):
             return None
         return self._palettes.exactly(unpack(pack(pixels) * is_drawn))

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from kquant.engine.images import Bytes
+
 FEW_COLORS = 32  # so few make a drawing, however busy it is
 
 _FLAT_SHARES = (0.12, 0.3)  # the most that a photo has, and the least that a drawing has
@@ -18,3 +20,13 @@ def flatness(flat_share: float, colors: int) -> float:
 
 def is_drawing(flatness: float) -> bool:
     return flatness > 0.5
+
+
+def is_monochrome(colors: Bytes) -> bool:
+    """Tells whether colours are many shades of grey or of one tint, as in a black and white film.
+
+    No such picture has more than 256, so their number does not show it to be a drawing.
+    """
+    shades = colors[colors[:, 3] > 0, :3].astype(np.int16)
+    steps = np.diff(shades[np.argsort(shades.sum(axis=1))], axis=0)
+    return len(shades) > FEW_COLORS and bool((steps >= 0).all())

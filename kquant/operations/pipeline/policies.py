@@ -18,6 +18,7 @@ from kquant.engine.color.exact import distinct, index_exactly
 from kquant.engine.color.inks import adapted, with_inks
 from kquant.engine.data_channels import fit_channels, map_channels
 from kquant.engine.images import OPAQUE, Bytes, IndexedImage
+from kquant.engine.metrics.drawing import is_monochrome
 from kquant.engine.palette.fitting import Palette
 from kquant.engine.palette.k_curve import colors_at_knee
 from kquant.engine.palette.score_estimate import colors_for_score
@@ -48,13 +49,14 @@ from kquant.operations.pipeline.entries import (
 )
 from kquant.operations.pipeline.own_entries import own_entries
 from kquant.options import Options
+from kquant.options.commands import ANIMATE
 from kquant.types import MAX_COLORS
 
 _PART_SAMPLE = 10_000
 
 
 def policy_for(source: Clip, options: Options) -> "PalettePolicy":
-    """Chooses the policy. Palettes follow the scene only where one palette would lose colours."""
+    """Chooses the policy. Palettes follow the scene where one would lose colours or keep grain."""
     if options.alpha == "data":
         return DataPalette(source, options)
     if options.palette is not None:
@@ -63,9 +65,12 @@ def policy_for(source: Clip, options: Options) -> "PalettePolicy":
     is_fixed = options.k or options.color_depth or options.needs_one_palette
     if source.is_still or options.output_format.name != "gif":
         return fitted
-    if is_fixed or promises_entries(options) or len(fitted.analysis.some_colors) <= MAX_COLORS:
+    if is_fixed or promises_entries(options):
         return fitted
-    return PalettesByScene(source, options)
+    if len(colors := fitted.analysis.some_colors) > MAX_COLORS:
+        return PalettesByScene(source, options)
+    is_film = options.command is ANIMATE and source.format is None and is_monochrome(colors)
+    return _MonochromeScenes(source, options) if is_film else fitted
 
 
 @dataclass(frozen=True)
@@ -284,8 +289,10 @@ class FittedPalette(PalettePolicy):
 class PalettesByScene(PalettePolicy):
     """For an animated GIF, whose frames can each have a palette of their own."""
 
+    usual_position = 0.0  # on its scale
+
     def encode(self, setting: Setting | None = None) -> Encoding:
-        level, price = setting or self.scale(None).setting_at(0)
+        level, price = setting or self.scale(None).setting_at(self.usual_position)
         params = replace(self.params(MAX_COLORS, price), k=level)
         encoding = Encoding(self.source, self.options, self._dithering(None, params, not setting))
         stored = None if setting else stand_in(self.source, self.options)
@@ -300,3 +307,9 @@ class PalettesByScene(PalettePolicy):
 
     def scale(self, score: float | None) -> Scale:
         return scene_scale(score)
+
+
+class _MonochromeScenes(PalettesByScene):
+    """For a black and white film, which one palette would hold exactly, at many times the size."""
+
+    usual_position = -1.0  # its palette adds no error, so its codes may add more
