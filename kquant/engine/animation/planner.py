@@ -27,7 +27,7 @@ from kquant.engine.images import (
     unpack,
 )
 from kquant.engine.metrics.activity import FLAT, measure_activity
-from kquant.engine.metrics.drawing import flatness, is_drawing, is_monochrome
+from kquant.engine.metrics.drawing import FEW_COLORS, flatness, is_drawing, is_monochrome
 from kquant.engine.palette.fitting import Palette
 from kquant.engine.patches import Box, Place, bounding_box, place_frame
 from kquant.engine.remap import dithered
@@ -90,29 +90,8 @@ class _Planner:
 
     def plan(self, pixels: Bytes, later: Sequence[Bytes]) -> FramePlan:
         params, palettes, before, colors = self._params, self._palettes, self._before, pack(pixels)
-        is_other = colors != pack(self._reference)
-        has_moved = np.ones_like(is_other) if before is None else colors != pack(before)
-        is_changed = is_other | (before is None)
-        activity = np.zeros(colors.shape, np.uint8)
-        changing = bounding_box(is_changed | self._is_cleared | self._is_rough)
-        area = changing.area
-        activity[area] = measure_activity(np.ascontiguousarray(pixels[area]))
-        self._is_flat[area] = activity[area] == FLAT
-        neighbor = [*later, pixels][0] if before is None else before
-        # Once a frame has lost something, there is no exactness for noise to spoil.
-        exact = self._is_exact and self._exact_palette(
-            pixels, neighbor, is_changed | self._is_cleared
-        )
-        if not exact and before is not None and params.noise:
-            is_changed[area] &= ~self._is_noise(before, pixels, later, changing)
-            # A skip or two among drawn pixels would only break their strings.
-            is_changed = motion.with_gaps_closed(is_changed)
-            # Such a pixel was drawn or held for this very colour, so it is near enough.
-            is_changed &= has_moved & is_other
-            is_changed |= self._is_rough
-        self._is_exact = bool(exact)
-        exact = exact or self._exact_palette(pixels, neighbor, is_changed | self._is_cleared)
-
+        has_moved = np.ones(colors.shape, bool) if before is None else colors != pack(before)
+        is_changed, activity, exact = self._changes(pixels, later, has_moved)
         is_drawn, vanishes = is_changed | self._is_cleared, np.zeros_like(is_changed)
         if makes_patches(palettes, params):
             is_drawn &= colors != 0
@@ -145,14 +124,41 @@ class _Planner:
         overlay(pack(self._reference), is_changed, colors)
         self._before, self._entries[area] = pixels, entries
         self._is_cleared[:] = self._is_rough[:] = False
+        self._is_cleared[area] = place.clears
         if goals and later and params.touches_up:
             is_new = is_drawn & has_moved[area]
             rough = rough_pixels(part, later[-1][area], is_new, palette.colors, entries, params)
             self._is_rough[area] = rough
-        self._is_cleared[area] = place.clears
         masks = is_drawn, is_drawn & ~is_changed[area]
         has_background = bool(is_static) and is_dithered
         return FramePlan(place, palette, is_global, frame, entries, *masks, has_background, goals)
+
+    def _changes(
+        self, pixels: Bytes, later: Sequence[Bytes], has_moved: Mask
+    ) -> tuple[Mask, Bytes, tuple[Palette, bool] | None]:
+        """Returns the pixels to draw, their activity, and any palette of their very colours."""
+        before, is_other = self._before, pack(pixels) != pack(self._reference)
+        is_changed = is_other | (before is None)
+        box = bounding_box(is_changed | self._is_cleared | self._is_rough)
+        activity = np.zeros(is_other.shape, np.uint8)
+        activity[box.area] = measure_activity(np.ascontiguousarray(pixels[box.area]))
+        self._is_flat[box.area] = activity[box.area] == FLAT
+        keeper = self._keeper(pixels, [*later, pixels][0] if before is None else before)
+
+        def exactly() -> tuple[Palette, bool] | None:
+            return keeper and keeper.exactly(unpack(pack(pixels) * (is_changed | self._is_cleared)))
+
+        # Once a frame has lost something, there is no exactness for noise to spoil.
+        exact = exactly() if self._is_exact else None
+        self._is_exact = bool(exact)
+        if not exact and before is not None and self._params.noise:
+            is_changed[box.area] &= ~self._is_noise(before, pixels, later, box)
+            # A skip or two among drawn pixels would only break their strings.
+            is_changed = motion.with_gaps_closed(is_changed)
+            # Such a pixel was drawn or held for this very colour, so it is near enough.
+            is_changed &= has_moved & is_other
+            is_changed |= self._is_rough
+        return is_changed, activity, exact or exactly()
 
     def _goals(self, frame: DitherFrame, box: Box, later: Sequence[Bytes]) -> Goals:
         area, part = box.area, frame.pixels
@@ -181,16 +187,14 @@ class _Planner:
                 is_noise &= ~find_entries(pixels, promised)[1]
         return is_noise
 
-    def _exact_palette(
-        self, pixels: Bytes, neighbor: Bytes, is_drawn: Mask
-    ) -> tuple[Palette, bool] | None:
-        """Returns a palette of the very colours that a frame of a drawing needs, if they fit."""
+    def _keeper(self, pixels: Bytes, neighbor: Bytes) -> ScenePalettes | None:
+        """Returns the palettes if this frame is a drawing, whose very colours they are to keep."""
         if not isinstance(self._palettes, ScenePalettes) or not self._palettes.keeps_drawings:
             return None
-        colors = first_colors(pixels, MAX_COLORS + 1)
-        if not is_drawing(flatness(share_of(self._is_flat), len(colors))):
+        colors = len(first_colors(pixels, FEW_COLORS + 1))
+        if not is_drawing(flatness(share_of(self._is_flat), colors)):
             return None
         # In grey, a smooth film is as flat as a drawing, and its colours always fit.
-        if is_monochrome(colors) and motion.has_grain(pixels, neighbor):
-            return None
-        return self._palettes.exactly(unpack(pack(pixels) * is_drawn))
+        is_grainy = motion.has_grain(pixels, neighbor)
+        is_film = is_grainy and is_monochrome(first_colors(pixels, MAX_COLORS + 1))
+        return None if is_film else self._palettes
