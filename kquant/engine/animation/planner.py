@@ -146,7 +146,9 @@ class _Planner:
         keeper = self._keeper(pixels, [*later, pixels][0] if before is None else before)
 
         def exactly() -> tuple[Palette, bool] | None:
-            return keeper and keeper.exactly(unpack(pack(pixels) * (is_changed | self._is_cleared)))
+            if keeper is None:
+                return None
+            return keeper.exactly(unpack(pack(pixels) * (is_changed | self._is_cleared)))
 
         # Once a frame has lost something, there is no exactness for noise to spoil.
         exact = exactly() if self._is_exact else None
