@@ -15,6 +15,7 @@ from kquant.engine.dither.frame import EDGE, FIXED, FREE, DitherFrame
 from kquant.engine.dither.hvs_filter import by_axis
 from kquant.engine.images import Bytes, Floats, Shorts, Words, either, pack
 from kquant.engine.metrics.activity import importance_by_level, smoothness_by_level
+from kquant.engine.metrics.drawing import is_monochrome
 from kquant.engine.palette.fitting import Palette
 from kquant.engine.patches import FIRST_STRING, MOST_CODES, SKIP
 from kquant.types import MAX_COLORS
@@ -27,6 +28,7 @@ _USUAL_SHARE, _SHARE_EXPONENT = 0.7, 0.22
 # Against the palette's mean squared error, the least and the most that a code is worth. Beside a
 # large error more of it is not noticed, and a drawing is to stay as clean as its palette allows.
 _LEAST_IN_ERRORS, _MOST_IN_ERRORS = 2.8, 160
+_MONOCHROME_FACTOR = 2  # such a palette adds no error, so the codes may add more
 
 
 class LzwRules(NamedTuple):
@@ -95,6 +97,8 @@ def _price_factor(frame: DitherFrame, palette: Palette, params: AnimationParams)
     activity = int((frame.activity * is_open).sum()) / count
     factor = np.exp((_USUAL_ACTIVITY - activity) / _ACTIVITY_SCALE)
     factor *= (count / params.pixels / _USUAL_SHARE) ** _SHARE_EXPONENT
+    if is_monochrome(palette.colors):
+        factor *= _MONOCHROME_FACTOR
     # A target's own multiple of the price comes on top of these limits.
     error = palette.error * params.engine.price / params.code_price
     factor = max(factor, _LEAST_IN_ERRORS * error)

@@ -14,7 +14,7 @@ from kquant.engine.analysis import Analysis
 from kquant.engine.animation.canvas import dither_frames
 from kquant.engine.animation.palettes import ScenePalettes
 from kquant.engine.animation.params import animation_params
-from kquant.engine.color.exact import distinct, index_exactly
+from kquant.engine.color.exact import distinct, first_colors, index_exactly
 from kquant.engine.color.inks import adapted, with_inks
 from kquant.engine.data_channels import fit_channels, map_channels
 from kquant.engine.images import OPAQUE, Bytes, IndexedImage
@@ -67,10 +67,14 @@ def policy_for(source: Clip, options: Options) -> "PalettePolicy":
         return fitted
     if is_fixed or promises_entries(options):
         return fitted
-    if len(colors := fitted.analysis.some_colors) > MAX_COLORS:
+    # Kept exactly, a black and white film would be many times the size. Its first frame mostly
+    # tells, which saves reading it twice.
+    may_be_film = options.command is ANIMATE and source.format is None
+    if may_be_film and is_monochrome(first_colors(fitted.analysis.pixels, MAX_COLORS + 1)):
         return PalettesByScene(source, options)
-    is_film = options.command is ANIMATE and source.format is None and is_monochrome(colors)
-    return _MonochromeScenes(source, options) if is_film else fitted
+    colors = fitted.analysis.some_colors
+    is_film = may_be_film and is_monochrome(colors)
+    return PalettesByScene(source, options) if is_film or len(colors) > MAX_COLORS else fitted
 
 
 @dataclass(frozen=True)
@@ -289,10 +293,8 @@ class FittedPalette(PalettePolicy):
 class PalettesByScene(PalettePolicy):
     """For an animated GIF, whose frames can each have a palette of their own."""
 
-    usual_position = 0.0  # on its scale
-
     def encode(self, setting: Setting | None = None) -> Encoding:
-        level, price = setting or self.scale(None).setting_at(self.usual_position)
+        level, price = setting or self.scale(None).setting_at(0)
         params = replace(self.params(MAX_COLORS, price), k=level)
         encoding = Encoding(self.source, self.options, self._dithering(None, params, not setting))
         stored = None if setting else stand_in(self.source, self.options)
@@ -307,9 +309,3 @@ class PalettesByScene(PalettePolicy):
 
     def scale(self, score: float | None) -> Scale:
         return scene_scale(score)
-
-
-class _MonochromeScenes(PalettesByScene):
-    """For a black and white film, which one palette would hold exactly, at many times the size."""
-
-    usual_position = -1.0  # its palette adds no error, so its codes may add more
