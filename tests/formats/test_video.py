@@ -380,3 +380,10 @@ def test_the_png_frames_of_a_video_have_its_colours(primaries):
         for path in (video, [ffmpeg("-i a.mkv -frames:v 1", "a.png")] * 2)
     )
     assert np.abs(direct - by_png).max() <= 2
+
+
+def test_an_avi_with_a_malformed_tag_is_whole():
+    path = Path(ffmpeg(f"{MOVING} -metadata title=cafe", "a.avi"))
+    expected = kquant.animate(path).data
+    path.write_bytes(path.read_bytes().replace(b"INAM", bytes(4)))
+    assert kquant.animate(path).data == expected

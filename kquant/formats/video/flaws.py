@@ -66,7 +66,7 @@ def matroska_flaw(file: BinaryIO, size: int) -> Flaw | None:
 
 
 def avi_flaw(file: BinaryIO, size: int) -> Flaw | None:
-    """Walks the RIFF chunks, and enters every list."""
+    """Walks the RIFF chunks, and enters the lists of frames. Editors write odd tags in others."""
     position, riff_end = 0, 0
     while position + 8 <= size:
         file.seek(position)
@@ -75,7 +75,7 @@ def avi_flaw(file: BinaryIO, size: int) -> Flaw | None:
             riff_end = size if length in _STREAMED_RIFF else position + 8 + length
         elif position >= riff_end:
             break
-        if kind in (b"RIFF", b"LIST"):
+        if kind == b"RIFF" or (kind == b"LIST" and file.read(4) in (b"movi", b"rec ")):
             position += 12
         elif not (kind.isascii() and kind.decode().isprintable()):
             return Flaw(DAMAGED, position)
