@@ -17,6 +17,7 @@ _FLICKER_PRICE = 1.5  # also at that price
 _USUAL_ERROR, _ERROR_EXPONENT, _COLORS_EXPONENT = 0.015, 0.5, -0.9
 # What is touched up changes back at every loop, which would twinkle in a shorter clip.
 _LONG_FRAMES, _LONG_TIME = 20, 2000  # the second in milliseconds
+_MOST_TOUCH_UP_PRICE = 2  # under a tighter target, its bytes are better spent elsewhere
 # SSIMULACRA 2 judges a frame under 113 pixels at fewer scales, where yellow and blue count more.
 _SMALL_SIDE, _USUAL_SIDE, _SMALL_YELLOW_BLUE = 112, 144, 9
 
@@ -72,6 +73,7 @@ def animation_params(
     is_auto = engine.dither == "auto"
     smallness = min(max((_USUAL_SIDE - min(width, height)) / (_USUAL_SIDE - _SMALL_SIDE), 0), 1)
     model = LzwModel()
+    is_long = length >= _LONG_FRAMES and length * duration >= _LONG_TIME
     chooses_codes = is_auto and engine.bit_model == "lzw" and engine.k > 1
     return AnimationParams(
         replace(engine, jobs=1) if chooses_codes else engine,
@@ -81,7 +83,7 @@ def animation_params(
         leeway=round(_LEEWAY * max(engine.price * coarseness, 1) ** _LEEWAY_EXPONENT),
         noise=_NOISE * coarseness**0.5 * price**0.7 * is_auto,
         flicker_price=_FLICKER_PRICE * min(engine.price, 1) ** 0.5,
-        touches_up=error is None and length >= _LONG_FRAMES and length * duration >= _LONG_TIME,
+        touches_up=error is None and is_long and engine.price <= _MOST_TOUCH_UP_PRICE,
         pixels=width * height,
         model=model._replace(yellow_blue=model.yellow_blue * _SMALL_YELLOW_BLUE**smallness),
     )
