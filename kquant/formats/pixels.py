@@ -43,11 +43,6 @@ def expand(samples: Bytes, rgba: Bytes) -> None:
         rgba[..., :3], rgba[..., 3] = samples, OPAQUE
 
 
-def look_up(table: Bytes, indices: Samples, rgba: Bytes) -> None:
-    """Fills `rgba` from a table of shape (entries, 4) that has an entry for every index."""
-    _words(table).take(indices, out=_words(rgba), mode="clip")
-
-
 def full_table(entries: Bytes) -> Bytes:
     """Pads a palette to 256 entries with opaque black, which viewers show for a bad index."""
     table = np.zeros((256, 4), np.uint8)

@@ -119,7 +119,6 @@ class _Planner:
             entries = self._guesser.entries(replace(frame, pixels=goals.aims), palette)
         elif is_dithered:
             entries = dithered(frame, palette, params.engine).indices
-        is_static = 2 * np.count_nonzero(has_moved) < has_moved.size
 
         overlay(pack(self._reference), is_changed, colors)
         self._before, self._entries[area] = pixels, entries
@@ -130,7 +129,7 @@ class _Planner:
             rough = rough_pixels(part, later[-1][area], is_new, palette.colors, entries, params)
             self._is_rough[area] = rough
         masks = is_drawn, is_drawn & ~is_changed[area]
-        has_background = bool(is_static) and is_dithered
+        has_background = is_dithered and share_of(has_moved) < 0.5
         return FramePlan(place, palette, is_global, frame, entries, *masks, has_background, goals)
 
     def _changes(

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from PIL import Image, ImageCms
 
-from kquant.engine.images import Bytes
+from kquant.engine.images import Bytes, IndexedImage, to_rgba
 from kquant.formats.color.icc import MatrixProfile, read_matrix_profile
-from kquant.formats.pixels import expand, look_up
+from kquant.formats.pixels import expand
 from kquant.runtime.bands import small_bands
 
 
@@ -44,7 +44,7 @@ class Profile:
         for band in small_bands(*rgba.shape[:2]):
             alpha = rgba[band, :, 3].copy()
             if self.mode == "L":
-                look_up(self._grey_table, rgba[band, :, 0].copy(), rgba[band])
+                rgba[band] = to_rgba(IndexedImage(self._grey_table, rgba[band, :, 0]))
             else:
                 rgba[band] = self.apply(Image.fromarray(rgba[band]))
             rgba[band, :, 3] = alpha

@@ -14,7 +14,7 @@ from typing import BinaryIO
 import deflate
 import numpy as np
 
-from kquant.engine.images import Bytes
+from kquant.engine.images import Bytes, IndexedImage, to_rgba
 from kquant.engine.patches import Box
 from kquant.errors import KquantError
 from kquant.formats import exif, pixels
@@ -219,7 +219,7 @@ class PngReader(Reader):
             table, indices = pixels.full_table(table), np.asarray(target[..., 0], np.uint8)
             self.indices = indices if is_whole else None
             for band in small_bands(*size):
-                pixels.look_up(table, indices[band], np.asarray(decoded[band], np.uint8))
+                decoded[band] = to_rgba(IndexedImage(table, indices), band)
         return decoded
 
     def _inflate(self, frame: _Frame, size: int) -> Bytes:
