@@ -45,9 +45,7 @@ def opened(path: File) -> Iterator[Video]:
     try:
         with (
             decode.opened(path) as file,
-            av.open(
-                file, "r", container_options=_ONLY_THIS_FILE, metadata_errors="replace"
-            ) as container,
+            av.open(file, "r", container_options=_ONLY_THIS_FILE) as container,
         ):
             yield Video(container, _main_stream(container))
     except av.FFmpegError as error:
@@ -79,7 +77,7 @@ def count_frames(path: File) -> int:
                     break
                 # Only the last packet counts: joined transport streams have this flag at a seam.
                 is_partial = packet.is_corrupt
-                if packet.stream.index == video.stream.index:
+                if packet.stream_index == video.stream.index:
                     count += 1
                     seconds = max(seconds, _seconds(packet, video.stream))
         except av.FFmpegError as error:

@@ -52,7 +52,7 @@ class VideoReader:
         self.length = count_frames(path)
         with opened(path) as video:
             self._aspect = float(video.stream.sample_aspect_ratio or 1)
-            self._check(video.stream.width, video.stream.height)
+            self._check(video.stream.codec_context.width, video.stream.codec_context.height)
             # Only the stream's own decoder is told the display matrix.
             first = next(_timed_frames(video, video.stream.codec_context))[0]
         self._matrix, self._first_stamp = _display_matrix(first), first.pts
