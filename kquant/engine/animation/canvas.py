@@ -10,7 +10,7 @@ from kquant.engine.animation.motion import levels_apart
 from kquant.engine.animation.palettes import ScenePalettes
 from kquant.engine.animation.params import AnimationParams
 from kquant.engine.animation.planner import FramePlan, makes_patches, plan_frames
-from kquant.engine.color.exact import find_entries, index_exactly, shown_colors
+from kquant.engine.color.exact import find_entries, first_colors, index_exactly, shown_colors
 from kquant.engine.dither.locks import with_static_pixels
 from kquant.engine.images import (
     Bytes,
@@ -100,19 +100,20 @@ def _redrawn(symbols: Shorts, beneath: Words, colors: Bytes) -> Shorts:
 def _with_known_colors(plan: FramePlan, is_known: Mask, known: Words) -> FramePlan:
     """Locks pixels to the colours that they had, which take entries that no other pixel uses."""
     palette, is_global = plan.palette, plan.is_global
-    wanted, table = np.unique(known[is_known]), pack(shown_colors(palette.colors))
-    if len(missing := np.setdiff1d(wanted, table)):
+    table = pack(shown_colors(palette.colors))
+    entries, is_found = find_entries(unpack(known), unpack(table))
+    if len(missing := pack(first_colors(unpack(known[is_known & ~is_found]), MAX_COLORS))):
         # If there are too few, some of these pixels keep their dithered entries, so those count.
-        for is_settled in (is_known, is_known & find_entries(unpack(known), unpack(table))[1]):
+        for is_settled in (is_known, is_known & is_found):
             is_used = np.zeros(MAX_COLORS - 1, bool)
-            is_used[: len(table)] = np.isin(table, wanted)
+            is_used[entries[is_known & is_found]] = True
             is_used[plan.entries[plan.is_drawn & ~is_settled]] = True
             if len(idle := np.flatnonzero(~is_used)[: len(missing)]) == len(missing):
                 break
         table = np.pad(table, (0, max(idle.max(initial=0) + 1 - len(table), 0)), "edge")
         table[idle] = missing[: len(idle)]
         palette, is_global = palette._replace(colors=unpack(table)), False
-    entries, is_found = find_entries(unpack(known), unpack(table))
+        entries, is_found = find_entries(unpack(known), unpack(table))
     entries = np.where(is_known & is_found, entries, plan.entries)
     frame = with_static_pixels(plan.frame, is_known & is_found, entries)
     return plan._replace(palette=palette, is_global=is_global, frame=frame, entries=entries)

@@ -25,10 +25,12 @@ _EDGE_LEVEL = 158  # the activity that the edge of a line is weighed at
 # with this power of the share that is drawn.
 _USUAL_ACTIVITY, _ACTIVITY_SCALE = 115, 28
 _USUAL_SHARE, _SHARE_EXPONENT = 0.7, 0.22
+# It rises by a factor of e with so much more of that share static, up to a limit.
+_USUAL_STATIC, _STATIC_SCALE, _MOST_STATIC = 0.2, 0.4, 0.6
 # Against the palette's mean squared error, the least and the most that a code is worth. Beside a
 # large error more of it is not noticed, and a drawing is to stay as clean as its palette allows.
 _LEAST_IN_ERRORS, _MOST_IN_ERRORS = 2.8, 160
-_MONOCHROME_FACTOR = 2  # such a palette adds no error, so the codes may add more
+_MONOCHROME_FACTOR = 1.8  # such a palette adds no error, so the codes may add more
 
 
 class LzwRules(NamedTuple):
@@ -47,7 +49,7 @@ class LzwRules(NamedTuple):
     firsts: int = 12
     most_saved: float = 32
     fixed_worth: float = 0.2
-    patience: float = 0.55
+    patience: float = 0.65
     learning: float = 0.02
 
 
@@ -81,7 +83,7 @@ def choose_codes(
         plan.goals.flicker_prices,
         canvas,
         skip,
-        params.code_price * _price_factor(plan.frame, palette, params),
+        params.code_price * _price_factor(plan.frame, palette, plan.goals.static_share, params),
         max(params.leeway, round(model.reach * 255 * error**0.5 / (2 * plan.frame.space.span))),
     )
     frame = replace(plan.frame, pixels=plan.goals.aims, locks=locks)
@@ -90,19 +92,25 @@ def choose_codes(
     return either(indices == skip, np.uint16(SKIP), indices), codes[:count].copy()
 
 
-def _price_factor(frame: DitherFrame, palette: Palette, params: AnimationParams) -> float:
-    """Makes codes cheaper in a frame that is detailed, draws little, or is a clean drawing."""
+def _price_factor(
+    frame: DitherFrame, palette: Palette, static_share: float, params: AnimationParams
+) -> float:
+    """Makes codes cheaper in a frame that is detailed, draws little, or is a clean drawing.
+
+    They are dearer where the scene only drifts, since what is shown is then nearly right already.
+    """
     is_open = frame.locks != FIXED
     count = max(int(np.count_nonzero(is_open)), 1)
     activity = int((frame.activity * is_open).sum()) / count
     factor = np.exp((_USUAL_ACTIVITY - activity) / _ACTIVITY_SCALE)
     factor *= (count / params.pixels / _USUAL_SHARE) ** _SHARE_EXPONENT
-    if is_monochrome(palette.colors):
-        factor *= _MONOCHROME_FACTOR
+    factor *= np.exp((min(static_share, _MOST_STATIC) - _USUAL_STATIC) / _STATIC_SCALE)
     # A target's own multiple of the price comes on top of these limits.
     error = palette.error * params.engine.price / params.code_price
     factor = max(factor, _LEAST_IN_ERRORS * error)
-    if len(palette.flat):
+    if is_monochrome(palette.colors):
+        factor *= _MONOCHROME_FACTOR
+    elif len(palette.flat):
         factor = min(factor, _MOST_IN_ERRORS * error)
     return float(np.clip(factor, *params.price_range))
 

@@ -19,7 +19,9 @@ _PASSING_NOISE = 8  # times the usual, if the next frame undoes it
 # share grows, within a range.
 _STATIC_BY_CHANCE, _FLICKER_RANGE = 0.13, (0.3, 4)
 _SMOOTH_FLICKER, _FLICKER_GRAIN = 1.5, 2  # how much more it costs under this grain, in levels
-_GRAINY_SHARE = 0.04  # text that scrolls has fewer faint steps, and a fade has them only one way
+# The share of steps that turn back in grain. It takes fewer once grain was seen, because a codec
+# leaves less in some frames.
+_GRAINY, _STILL_GRAINY, _STRAY_TURNS = 0.02, 0.004, 4
 _GAP = 2  # pixels
 _GRID = 3  # what holds for a whole frame is measured at every so many pixels
 # In squared levels: the least drift, the least noise, and the most of either that is faint.
@@ -35,8 +37,8 @@ class Likeness(NamedTuple):
 
     half_alike: float = 6
     half_same: float = 0.0075
-    alike_weight: float = 1.7
-    same_weight: float = 3
+    alike_weight: float = 1.2
+    same_weight: float = 2.2
     share: float = 0.35
 
 
@@ -63,20 +65,32 @@ def is_static(pixels: Bytes, before: Bytes) -> Mask:
     return levels_apart(pixels, before) <= _STATIC_LEVELS
 
 
-def has_grain(pixels: Bytes, neighbor: Bytes) -> bool:
-    """Tells whether many pixels are faintly lighter than in a nearby frame, and many darker."""
-    steps = pixels[::_GRID, ::_GRID, 1].astype(np.int16) - neighbor[::_GRID, ::_GRID, 1]
-    is_faint = np.abs(steps) <= _STATIC_LEVELS
-    return min(share_of(is_faint & (steps > 0)), share_of(is_faint & (steps < 0))) > _GRAINY_SHARE
+def has_grain(pixels: Bytes, where: Mask, had_grain: bool) -> bool:
+    """Tells whether the marked pixels wobble faintly along their rows, as grain and ringing do.
+
+    The edges of a clean drawing take larger steps, its gradients go one way, and its faint lines
+    take the same step in the next row.
+    """
+    own, below = (
+        np.diff(rows[::_GRID, :, 1].astype(np.int16)) for rows in (pixels[:-1], pixels[1:])
+    )
+    is_step = (own != 0) & where[:-1:_GRID, 1:]
+    steps = (own * ((np.abs(own) <= _STATIC_LEVELS) & (own != below)))[is_step]
+    turns = np.count_nonzero(steps[1:] * steps[:-1] < 0)
+    return bool(turns > (_STILL_GRAINY if had_grain else _GRAINY) * len(steps) + _STRAY_TURNS)
 
 
-def flicker_prices(frame: DitherFrame, stays: Mask, price: float) -> Floats:
+def static_share(frame: DitherFrame, stays: Mask) -> float:
+    """Returns the share of the pixels to dither that barely move. It is high in a slow drift."""
+    is_open = frame.locks != FIXED
+    return max(int(np.count_nonzero(stays & is_open)), 1) / int(np.count_nonzero(is_open))
+
+
+def flicker_prices(frame: DitherFrame, stays: Mask, share: float, price: float) -> Floats:
     """Gives each pixel that `stays` the price of a change in the colour that is shown.
 
-    If many must be drawn all the same, the scene drifts slowly, and the output has to follow it.
+    If that `share` is high, the whole scene drifts, and the output has to follow it.
     """
-    is_open = frame.locks != FIXED
-    share = max(int(np.count_nonzero(stays & is_open)), 1) / np.count_nonzero(is_open)
     price *= float(np.clip(_STATIC_BY_CHANCE / share, *_FLICKER_RANGE))
     by_activity = price * (1 + _SMOOTH_FLICKER * smoothness_by_level(_FLICKER_GRAIN))
     return np.asarray(stays * looked_up(by_activity.astype(np.float32), frame.activity))

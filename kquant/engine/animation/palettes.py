@@ -49,9 +49,10 @@ class ScenePalettes:
     frames stay right. Pixels that are given to its methods are 0 where nothing is drawn.
     """
 
-    def __init__(self, params: AnimationParams, is_default: bool) -> None:
+    def __init__(self, params: AnimationParams, is_default: bool, may_be_film: bool) -> None:
         # A target trades the exactness of drawings for bytes, until it has bytes to spare.
         self.keeps_drawings = is_default or params.engine.price <= LEAST_SCENE_PRICE
+        self.drops_grain = is_default and may_be_film
         self._code_price, self._leeway, engine = params.code_price, params.leeway, params.engine
         affordable = round(params.pixels / _PIXELS_PER_ENTRY / engine.price**0.5)
         self._engine = replace(

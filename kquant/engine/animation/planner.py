@@ -41,6 +41,7 @@ class Goals(NamedTuple):
     aims: Bytes  # the colour to come close to
     emphasis: Floats  # a factor on the error
     flicker_prices: Floats  # of changing the colour that is shown
+    static_share: float  # of the pixels to dither
 
 
 class FramePlan(NamedTuple):
@@ -80,6 +81,7 @@ class _Planner:
         self._first, self._palettes, self._params = first, palettes, params
         self._guesser = EntryGuesser()
         self._is_exact = True  # every frame so far
+        self._has_grain = False
         self._before: Bytes | None = None
         # For each pixel, the colour that it was last drawn for.
         self._reference = np.zeros(first.shape, np.uint8)
@@ -142,7 +144,7 @@ class _Planner:
         activity = np.zeros(is_other.shape, np.uint8)
         activity[box.area] = measure_activity(np.ascontiguousarray(pixels[box.area]))
         self._is_flat[box.area] = activity[box.area] == FLAT
-        keeper = self._keeper(pixels, [*later, pixels][0] if before is None else before)
+        keeper = self._keeper(pixels, has_moved)
 
         def exactly() -> tuple[Palette, bool] | None:
             if keeper is None:
@@ -166,8 +168,9 @@ class _Planner:
         ahead = [later[min(step, len(later)) - 1][area] for step in motion.LOOK_AHEAD if later]
         stays = motion.is_static(part, part if self._before is None else self._before[area])
         stays &= (pack(self._reference)[area] != 0) & ~self._is_cleared[area]
-        prices = motion.flicker_prices(frame, stays, self._params.flicker_price)
-        return Goals(*motion.look_ahead(part, ahead), prices)
+        share = motion.static_share(frame, stays)
+        prices = motion.flicker_prices(frame, stays, share, self._params.flicker_price)
+        return Goals(*motion.look_ahead(part, ahead), prices, share)
 
     def _is_noise(self, before: Bytes, pixels: Bytes, later: Sequence[Bytes], box: Box) -> Mask:
         """Marks the pixels of `box` that stay, though they are not quite what they were drawn for.
@@ -188,14 +191,17 @@ class _Planner:
                 is_noise &= ~find_entries(pixels, promised)[1]
         return is_noise
 
-    def _keeper(self, pixels: Bytes, neighbor: Bytes) -> ScenePalettes | None:
+    def _keeper(self, pixels: Bytes, has_moved: Mask) -> ScenePalettes | None:
         """Returns the palettes if this frame is a drawing, whose very colours they are to keep."""
         if not isinstance(self._palettes, ScenePalettes) or not self._palettes.keeps_drawings:
             return None
         colors = len(first_colors(pixels, FEW_COLORS + 1))
         if not is_drawing(flatness(share_of(self._is_flat), colors)):
             return None
-        # In grey, a smooth film is as flat as a drawing, and its colours always fit.
-        is_grainy = motion.has_grain(pixels, neighbor)
-        is_film = is_grainy and is_monochrome(first_colors(pixels, MAX_COLORS + 1))
-        return None if is_film else self._palettes
+        if not self._palettes.drops_grain:
+            return self._palettes
+        # In grey, a smooth film is as flat as a drawing, and its colours fit, noise and all.
+        if not is_monochrome(first_colors(unpack(pack(pixels) * has_moved), MAX_COLORS + 1)):
+            return self._palettes
+        self._has_grain = motion.has_grain(pixels, has_moved, self._has_grain)
+        return None if self._has_grain else self._palettes

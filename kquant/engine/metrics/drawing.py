@@ -6,6 +6,7 @@ from kquant.engine.images import Bytes
 
 FEW_COLORS = 32  # so few make a drawing, however busy it is
 
+_STRAY_TINT = 6  # in levels; a video codec leaves this much colour in grey
 _FLAT_SHARES = (0.12, 0.3)  # the most that a photo has, and the least that a drawing has
 
 
@@ -28,5 +29,7 @@ def is_monochrome(colors: Bytes) -> bool:
     No such picture has more than 256, so their number does not show it to be a drawing.
     """
     shades = colors[colors[:, 3] > 0, :3].astype(np.int16)
-    steps = np.diff(shades[np.argsort(shades.sum(axis=1))], axis=0)
-    return len(shades) > FEW_COLORS and bool((steps >= 0).all())
+    ramp = shades[np.argsort(shades.sum(axis=1))]
+    return len(ramp) > FEW_COLORS and bool(
+        (np.maximum.accumulate(ramp) - ramp <= _STRAY_TINT).all()
+    )

@@ -69,12 +69,17 @@ def policy_for(source: Clip, options: Options) -> "PalettePolicy":
         return fitted
     # Kept exactly, a black and white film would be many times the size. Its first frame mostly
     # tells, which saves reading it twice.
-    may_be_film = options.command is ANIMATE and source.format is None
+    may_be_film = _may_be_film(source, options)
     if may_be_film and is_monochrome(first_colors(fitted.analysis.pixels, MAX_COLORS + 1)):
         return PalettesByScene(source, options)
     colors = fitted.analysis.some_colors
     is_film = may_be_film and is_monochrome(colors)
     return PalettesByScene(source, options) if is_film or len(colors) > MAX_COLORS else fitted
+
+
+def _may_be_film(source: Clip, options: Options) -> bool:
+    """Tells video and separate frames from a finished animation, whose grain is there to stay."""
+    return options.command is ANIMATE and source.format is None
 
 
 @dataclass(frozen=True)
@@ -133,7 +138,9 @@ class PalettePolicy(ABC):
         source, error = self.source, palette.error if palette else None
         timing = source.length, intended_duration(source.first.duration or 0, source.format)
         settings = animation_params(params, source.width, source.height, error, *timing)
-        palettes = palette or ScenePalettes(settings, is_default)
+        palettes = palette or ScenePalettes(
+            settings, is_default, _may_be_film(source, self.options)
+        )
         return lambda frames: dither_frames(
             map(self.prepared, frames), palettes, settings, self.options.jobs
         )

@@ -36,15 +36,55 @@ def test_a_grey_animation_keeps_its_pixels():
     assert kquant.quantize(Image.open(file), format="gif").psnr is None
 
 
-def test_grey_text_that_scrolls_and_fades_stays_exact():
+def scrolling_text():
     page = Image.new("L", (200, 200), 240)
     for top in range(0, 200, 25):
         ImageDraw.Draw(page).text((4, top), "quick brown fox", 30, ImageFont.load_default(16))
-    scrolling = [np.array(page)[top : top + 120] for top in range(0, 30, 3)]
-    frames = np.array([*scrolling, *(scrolling[-1] - step for step in range(10))])
+    return np.array([np.array(page)[top : top + 120] for top in range(0, 30, 3)])
+
+
+def with_ringing(frames, quality=85):
+    for frame in frames:
+        Image.fromarray(frame).save(file := io.BytesIO(), "JPEG", quality=quality)
+        yield np.array(Image.open(file).convert("RGB"))
+
+
+def test_grey_text_that_scrolls_and_fades_stays_exact():
+    scrolling = scrolling_text()
+    fading = (scrolling[-1] * np.linspace(1, 0, 16)[:, None, None]).round().astype(np.uint8)
+    frames = np.array([*scrolling, *fading, *scrolling])
     result = kquant.animate(frames[..., None].repeat(3, axis=3))
     assert len(np.unique(frames)) > 100
     assert result.psnr is None
+
+
+def test_a_faint_grid_is_no_grain():
+    frames = scrolling_text()
+    for number, frame in enumerate(frames):
+        frame[:, number::12] -= 2
+    assert kquant.animate(frames[..., None].repeat(3, axis=3)).psnr is None
+
+
+@pytest.mark.parametrize("stray_tint", [0, 4])
+def test_the_ringing_of_a_codec_around_grey_text_is_left_out(stray_tint):
+    frames = np.array(list(with_ringing(scrolling_text())))
+    frames[:, :10, :10] = 240 - stray_tint, 240, 240
+    usual, exact = kquant.animate(frames), kquant.animate(frames, k=256)
+    assert exact.psnr is None
+    assert usual.psnr > 38
+    assert len(usual.data) < 0.7 * len(exact.data)
+
+
+def test_a_finished_animation_keeps_its_ringing_though_it_has_many_colours():
+    frames = [Image.fromarray(frame) for frame in with_ringing(scrolling_text())]
+    cover = np.zeros((120, 200, 3), np.uint8)
+    cover[:10, :, 0] = np.arange(200)
+    first = Image.fromarray(cover)
+    first.save(file := io.BytesIO(), "PNG", save_all=True, append_images=frames, duration=50)
+    result = kquant.animate(file.getvalue())
+    assert result.palette is None
+    assert result.psnr is None
+    assert kquant.animate([first, *frames]).psnr is not None
 
 
 def test_busy_art_in_few_colours_stays_exact():

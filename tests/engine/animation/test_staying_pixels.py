@@ -111,7 +111,7 @@ def last_errors(frames, k, **changes):
     engine = params_for(Options(), k, "lzw")
     params = replace(animation_params(engine, WIDTH, HEIGHT, None, len(frames), 50), **changes)
     frames = np.pad(frames, [(0, 0)] * 3 + [(0, 1)], constant_values=255)
-    *_, last = dither_frames(iter(frames), ScenePalettes(params, True), params, 1)
+    *_, last = dither_frames(iter(frames), ScenePalettes(params, True, True), params, 1)
     return np.abs(last.image - frames[-1].astype(int)).max(axis=2)
 
 
