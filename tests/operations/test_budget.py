@@ -8,9 +8,11 @@ from PIL import Image
 from support import SAMPLES, photo_like
 
 import kquant
+from kquant.engine.rate_control import Setting
 from kquant.formats.clip import Frame, clip_of
 from kquant.formats.frames.opening import opening_bytes
 from kquant.operations.budget.sample import sample_of
+from kquant.operations.pipeline.policies import PalettesByScene
 
 
 @pytest.fixture(scope="module")
@@ -97,3 +99,16 @@ def test_a_clip_of_a_moment_keeps_its_frames_unless_the_rate_is_given(pan, fps, 
     result = kquant.animate(pan[:5], durations=[20] * 5, fps=fps, max_size="6KB", resize="auto")
     assert Image.open(io.BytesIO(result.data)).n_frames == count
     assert len(result.data) <= 6000
+
+
+@pytest.mark.parametrize("budget", range(20_000, 200_000, 36_000))
+def test_the_budget_is_used_where_only_the_width_moves_the_size(pan, budget, monkeypatch):
+    encode = PalettesByScene.encode
+
+    def at_one_quality(policy, setting):
+        """The estimates, which are made without a size limit, come out too low as well."""
+        return encode(policy, Setting(255, 1 if policy.options.max_size else 4))
+
+    monkeypatch.setattr(PalettesByScene, "encode", at_one_quality)
+    result = kquant.animate(pan[:16], fps=20, max_size=budget, resize="auto")
+    assert 0.85 * budget <= len(result.data) <= budget

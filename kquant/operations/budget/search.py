@@ -73,6 +73,9 @@ class _Ladder:
         share = math.exp(level / GROWTH)
         return max(self.scales[1] * (share if share < _NEARLY_FULL else 1), self.scales[0])
 
+    def resize_to(self, scale: float) -> Resize:
+        return Resize(width=self.sample.sides(scale)[0])
+
     def position_at(self, level: float, scale: float) -> float:
         """Returns the place on the dial at which a picture of that `scale` has the `level`."""
         assert self.dial
@@ -104,6 +107,13 @@ class _Ladder:
         level += (wanted - known[level]) / _slope_near(wanted, known, slope)
         return min(max(level, self.ends[0]), self.ends[1])
 
+    def beyond(self, wanted: float, sizes: dict[float, float], scale: float) -> tuple[float, float]:
+        """Returns the level and the scale for a size that lies outside all `sizes` so far."""
+        is_fine = list(sizes)[-1] >= 0
+        slope = _FINE_SLOPE * _slope_near(wanted, self.estimates, 1) if is_fine else 1
+        level = self.level_for(wanted, sizes, slope)
+        return level, scale if self.can_keep(scale, level) else self.scale_at(level)
+
     def settle(self, wanted: float, level: float) -> float:
         """Returns the level for the `wanted` log of the size, estimating from `level` on."""
         for _ in range(_ESTIMATES):
@@ -133,25 +143,39 @@ def within_budget(clip: Clip, options: Options) -> Fitted:
         if (exact := usual.lossless()) and len(exact.data) <= budget:
             return Fitted(exact, score_of(exact, usual.analysis), None)
 
-    sizes: dict[float, float] = {}
-    best, policy, scale = None, None, 1.0
+    sizes: dict[float, float] = {}  # as logs, by level
+    scales: dict[float, float] = {}
+    best, policy, scale = None, None, ladder.scale_at(level)
     while level not in sizes:
-        if policy is None or not ladder.can_keep(scale, level):
-            resize = Resize(width=ladder.sample.sides(scale := ladder.scale_at(level))[0])
-            chosen = replace(options, resize=resize, fps=rate or options.fps)
+        if policy is None or policy.options.resize != ladder.resize_to(scale):
+            chosen = replace(options, resize=ladder.resize_to(scale), fps=rate or options.fps)
             policy = ladder.kind(_held_if_small(edited(clip, chosen)), chosen)
         size = len((encoding := ladder.encode(policy, level, scale)).data)
-        sizes[level] = math.log(size)
+        sizes[level], scales[level] = math.log(size), scale
         if size <= budget and (best is None or size > len(best.encoding.data)):
             best = Fitted(encoding, score_of(encoding, policy.analysis), rate)
         if _LEAST_USE * budget <= size <= budget or (best and len(sizes) >= _PASSES):
             break
         aim = wanted - _RETREAT * max(len(sizes) - _PASSES + 1, 0)
-        slope = _FINE_SLOPE * _slope_near(aim, ladder.estimates, 1) if level >= 0 else 1
-        level = ladder.level_for(aim, sizes, slope)
+        level, scale = _between(aim, sizes, scales) or ladder.beyond(aim, sizes, scale)
     if best is None:
         raise KquantError(f"nothing fits in {budget:,} bytes, at any size")
     return best
+
+
+def _between(
+    wanted: float, sizes: dict[float, float], scales: dict[float, float]
+) -> tuple[float, float] | None:
+    """Interpolates the level and the scale of the latest sizes on both sides, if there are such.
+
+    The level alone would not do: in text, the quality moves the size much less than the width does.
+    """
+    latest = {size > wanted: level for level, size in sizes.items()}
+    if len(latest) < 2:
+        return None
+    under, over = latest[False], latest[True]
+    share = (wanted - sizes[under]) / (sizes[over] - sizes[under])
+    return under + share * (over - under), scales[under] * (scales[over] / scales[under]) ** share
 
 
 def _slope_near(wanted: float, known: dict[float, float], usual: float) -> float:
