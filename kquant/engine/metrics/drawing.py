@@ -26,10 +26,9 @@ def is_drawing(flatness: float) -> bool:
 def is_monochrome(colors: Bytes) -> bool:
     """Tells whether colours are many shades of grey or of one tint, as in a black and white film.
 
-    No such picture has more than 256, so their number does not show it to be a drawing.
+    Such a picture seldom has more than 256, so their number does not show it to be a drawing.
     """
     shades = colors[colors[:, 3] > 0, :3].astype(np.int16)
     ramp = shades[np.argsort(shades.sum(axis=1))]
-    return len(ramp) > FEW_COLORS and bool(
-        (np.maximum.accumulate(ramp) - ramp <= _STRAY_TINT).all()
-    )
+    setbacks = np.maximum.accumulate(ramp) - ramp
+    return len(ramp) > FEW_COLORS and bool((setbacks <= _STRAY_TINT).all())

@@ -73,9 +73,6 @@ class _Ladder:
         share = math.exp(level / GROWTH)
         return max(self.scales[1] * (share if share < _NEARLY_FULL else 1), self.scales[0])
 
-    def resize_to(self, scale: float) -> Resize:
-        return Resize(width=self.sample.sides(scale)[0])
-
     def position_at(self, level: float, scale: float) -> float:
         """Returns the place on the dial at which a picture of that `scale` has the `level`."""
         assert self.dial
@@ -107,10 +104,11 @@ class _Ladder:
         level += (wanted - known[level]) / _slope_near(wanted, known, slope)
         return min(max(level, self.ends[0]), self.ends[1])
 
-    def beyond(self, wanted: float, sizes: dict[float, float], scale: float) -> tuple[float, float]:
-        """Returns the level and the scale for a size that lies outside all `sizes` so far."""
-        is_fine = list(sizes)[-1] >= 0
-        slope = _FINE_SLOPE * _slope_near(wanted, self.estimates, 1) if is_fine else 1
+    def beyond(
+        self, wanted: float, sizes: dict[float, float], level: float, scale: float
+    ) -> tuple[float, float]:
+        """Returns the next level and scale, for a size that lies outside all `sizes` so far."""
+        slope = _FINE_SLOPE * _slope_near(wanted, self.estimates, 1) if level >= 0 else 1
         level = self.level_for(wanted, sizes, slope)
         return level, scale if self.can_keep(scale, level) else self.scale_at(level)
 
@@ -147,8 +145,9 @@ def within_budget(clip: Clip, options: Options) -> Fitted:
     scales: dict[float, float] = {}
     best, policy, scale = None, None, ladder.scale_at(level)
     while level not in sizes:
-        if policy is None or policy.options.resize != ladder.resize_to(scale):
-            chosen = replace(options, resize=ladder.resize_to(scale), fps=rate or options.fps)
+        resize = Resize(width=ladder.sample.sides(scale)[0])
+        if policy is None or policy.options.resize != resize:
+            chosen = replace(options, resize=resize, fps=rate or options.fps)
             policy = ladder.kind(_held_if_small(edited(clip, chosen)), chosen)
         size = len((encoding := ladder.encode(policy, level, scale)).data)
         sizes[level], scales[level] = math.log(size), scale
@@ -157,7 +156,7 @@ def within_budget(clip: Clip, options: Options) -> Fitted:
         if _LEAST_USE * budget <= size <= budget or (best and len(sizes) >= _PASSES):
             break
         aim = wanted - _RETREAT * max(len(sizes) - _PASSES + 1, 0)
-        level, scale = _between(aim, sizes, scales) or ladder.beyond(aim, sizes, scale)
+        level, scale = _between(aim, sizes, scales) or ladder.beyond(aim, sizes, level, scale)
     if best is None:
         raise KquantError(f"nothing fits in {budget:,} bytes, at any size")
     return best

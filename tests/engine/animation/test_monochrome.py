@@ -43,13 +43,21 @@ def scrolling_text():
     return np.array([np.array(page)[top : top + 120] for top in range(0, 30, 3)])
 
 
-def with_ringing(frames, quality=85):
+def with_ringing(frames):
     for frame in frames:
-        Image.fromarray(frame).save(file := io.BytesIO(), "JPEG", quality=quality)
+        Image.fromarray(frame).save(file := io.BytesIO(), "JPEG", quality=85)
         yield np.array(Image.open(file).convert("RGB"))
 
 
 def test_grey_text_that_scrolls_and_fades_stays_exact():
+    scrolling = scrolling_text()
+    frames = np.array([*scrolling, *(scrolling[-1] - step for step in range(10))])
+    result = kquant.animate(frames[..., None].repeat(3, axis=3))
+    assert len(np.unique(frames)) > 100
+    assert result.psnr is None
+
+
+def test_grey_text_that_fades_to_black_and_returns_stays_exact():
     scrolling = scrolling_text()
     fading = (scrolling[-1] * np.linspace(1, 0, 16)[:, None, None]).round().astype(np.uint8)
     frames = np.array([*scrolling, *fading, *scrolling])
