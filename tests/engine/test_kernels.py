@@ -296,8 +296,9 @@ def test_lzw_codes_decode_to_the_indices_and_each_was_the_best(k, skips, has_alp
     table, indices = make_table(random, palette, lag=1), frame.locked_indices
     beneath = np.roll(indices, 2, axis=1) if skips else np.full(indices.shape, -1)
     emphasis, flicker_prices = random.uniform(0.5, 1.5, (2, *indices.shape)).astype(np.float32)
-    shares = random.uniform(0.1, 0.4, (6, 4)).astype(np.float32)
-    right, down_left, down, limit, square, speck = shares
+    shares = random.uniform(0.1, 0.4, (7, 4)).astype(np.float32)
+    shares[-1] *= 20
+    right, down_left, down, limit, square, speck, cast_price = shares
     rules = LzwRules(
         *(shares, palette, indices, emphasis, flicker_prices, palette[beneath]),
         *(k if skips else None, 0.02, leeway),
@@ -327,12 +328,15 @@ def test_lzw_codes_decode_to_the_indices_and_each_was_the_best(k, skips, has_alp
             whole = error + (lock == FREE) * (above + right * errors[-1])
             flicker = flicker_prices[y, x] * ((error - canvas) ** 2 - canvas**2)
             parts = whole**2 + square * error**2 + speck * error**4 + flicker
+            if lock == FREE and at + 3 < len(casts):
+                parts += cast_price * casts[at + 3] * error
             cost += emphasis[y, x] * parts.sum()
             errors.append(np.clip(whole, -limit, limit) * (lock == FREE))
         return cost, errors[1:]
 
     owns = np.where(indices == beneath, SKIP, indices.astype(int)).ravel().tolist()
     text, usual, passed = [], 4, [np.zeros(4)] * 19
+    casts, along = [np.zeros(4)] * 19, 0
     for chosen, known in lzw_strings(codes):
         start = len(text)
         is_open = frame.locks.ravel()[start:] != FIXED
@@ -348,6 +352,11 @@ def test_lzw_codes_decode_to_the_indices_and_each_was_the_best(k, skips, has_alp
         }
         assert costs[chosen] <= min(costs.values()) + 1e-5
         text, passed = [*text, *chosen], passed + cost_and_errors(chosen, passed)[1]
+        for at, symbol in enumerate(chosen, start):
+            y, x = divmod(at, 19)
+            error = errors_of(frame, table, y, x, beneath[y, x] if symbol == SKIP else symbol)
+            along += 0.25 * (error - along)
+            casts.append(casts[at] + 0.35 * (along - casts[at]))
         if free := is_open[: len(chosen)].sum():
             usual += 0.1 * (free - usual)
     assert text == np.where(result == k, SKIP, result.astype(int)).ravel().tolist()

@@ -17,10 +17,17 @@ enum { SKIP = SYMBOLS, RESTART, FIRST_STRING };
 #define GROUP 8                  /* links that are copied at once */
 #define LONG_RUN 16              /* of skips, which is taken without trying other strings */
 
+/* A cast is the mean error around a place. Each pixel adds this share to the mean along its row,
+   and each row this share to the mean down the rows. The first lags by so many pixels. */
+#define CAST_ALONG 0.25f
+#define CAST_DOWN 0.35f
+#define CAST_LAG 3
+
 typedef struct {
     point right, down_left, down; /* the shares of a pixel's error that its neighbours take on */
     point limit;                  /* the most that is passed down */
     point own, speck;             /* the weights of its own error's square and fourth power */
+    point cast;                   /* the weight of its error times the cast above it */
 } error_shares;
 
 typedef struct {
@@ -55,6 +62,11 @@ typedef struct {
     uint16_t first, count;
 } family;
 
+/* What a pixel that has been written leaves to those below it. */
+typedef struct {
+    point passed, cast;
+} wake;
+
 typedef struct {
     frame image;
     candidate_table options;
@@ -74,8 +86,11 @@ typedef struct {
     float costs[MOST_STRINGS + 1];
     uint16_t hopeful[MOST_STRINGS + 1];
     point sources[AHEAD], beneath[AHEAD];
-    point passed[]; /* a ring of the errors of the last row's worth of pixels */
+    point cast_along;
+    wake wakes[]; /* a ring of the last row's worth */
 } lzw_search;
+
+INLINE wake *wake_of(lzw_search *s, ptrdiff_t at) { return s->wakes + (at & s->ring_mask); }
 
 /* Where a search stands. The trials from `head` to `tail` are all of one length. */
 typedef struct {
@@ -154,16 +169,17 @@ INLINE void try_open_pixel(lzw_search *s, frontier *f, size_t at, float saved, f
     if (s->how.skip != NONE) s->points[s->how.skip] = beneath;
     const point weight = weight_of(&s->image, &s->options, at, color, 4);
     const float emphasis = s->how.emphasis[at];
-    /* The price of flicker, written out as a parabola in the error. */
-    const float flicker = s->how.flicker_prices[at];
-    const point square = shares->own + flicker, pull = 2 * flicker * weight * (beneath - color);
-    const point speck = shares->speck;
     /* The edge of a line takes on no error and passes on none, or it would fray. */
     const float is_free = s->image.locks[at] == FREE;
-    const ptrdiff_t up = at - s->image.width, mask = s->ring_mask;
+    const ptrdiff_t up = at - s->image.width;
     const point right = is_free * shares->right, limit = is_free * shares->limit;
     const point from_above = is_free * (up + 1 < s->start) *
-        (shares->down_left * s->passed[(up + 1) & mask] + shares->down * s->passed[up & mask]);
+        (shares->down_left * wake_of(s, up + 1)->passed + shares->down * wake_of(s, up)->passed);
+    const point cast = is_free * (up + CAST_LAG < s->start) * wake_of(s, up + CAST_LAG)->cast;
+    /* The prices of flicker and of a cast, written out as a parabola in the error. */
+    const float flicker = s->how.flicker_prices[at];
+    const point square = shares->own + flicker, speck = shares->speck;
+    const point pull = 2 * flicker * weight * (beneath - color) - shares->cast * cast;
 
     /* Costs count from that of the pixel's own symbol, so that a hard pixel ends no string. */
     const int own = s->image.indices[at];
@@ -220,12 +236,12 @@ INLINE int find_best(lzw_search *s, float worth, int longest_run, OUT int *best_
     int run = 0, length = 0;
     const int enough = MIN(MAX(longest_run, LONG_RUN), left);
     while (run < enough && locks[run] == FIXED && indices[run] == skip) run++;
-    frontier f = {1, 2, 0, s->passed[(s->start - 1) & s->ring_mask], FLT_MAX};
+    frontier f = {1, 2, 0, wake_of(s, s->start - 1)->passed, FLT_MAX};
     if (run < LONG_RUN) f.tail = queue_symbols(s);
     else length = MIN(run, longest_run) - 1, s->queue[1] = LINK(s->runs[length + 1], skip);
 
     float sum = length * worth;
-    s->errors[0] = s->passed[(s->start - 1) & s->ring_mask];
+    s->errors[0] = f.carried;
     const float patience = s->how.patience * s->how.code_price;
     while (f.head < f.tail && length < left) {
         const size_t at = s->start + length++;
@@ -240,6 +256,23 @@ INLINE int find_best(lzw_search *s, float worth, int longest_run, OUT int *best_
     return f.best;
 }
 
+/* Diffusion soon drops an error. This slower mean keeps a wide area from ending off colour. */
+INLINE void spread_cast(lzw_search *s, ptrdiff_t at, ptrdiff_t end) {
+    point along = s->cast_along;
+    for (; at < end; at++) {
+        along *= 1 - CAST_ALONG;
+        if (s->image.locks[at] != FIXED) {
+            const int symbol = s->image.indices[at];
+            const point *shown = symbol == s->how.skip ? s->beneath + at % AHEAD : s->points + symbol;
+            const point error = *shown - s->sources[at % AHEAD];
+            along += CAST_ALONG * plain_weight(&s->image, &s->options, at) * error;
+        }
+        const point above = wake_of(s, at - s->image.width)->cast;
+        wake_of(s, at)->cast = (1 - CAST_DOWN) * above + CAST_DOWN * along;
+    }
+    s->cast_along = along;
+}
+
 /* Gives the pixels the symbols of a trial. Returns how many of them were free to change. */
 INLINE int take(lzw_search *s, int trial, int length) {
     const ptrdiff_t end = s->start + length, kept = MAX(s->start, end - s->image.width);
@@ -247,11 +280,11 @@ INLINE int take(lzw_search *s, int trial, int length) {
     int free_pixels = 0;
     for (; trial; trial = PARENT(s->queue[trial]), at--) {
         s->image.indices[at] = SYMBOL(s->queue[trial]);
-        if (at >= kept)
-            s->passed[at & s->ring_mask] = s->errors[trial];
+        if (at >= kept) wake_of(s, at)->passed = s->errors[trial];
         free_pixels += s->image.locks[at] != FIXED;
     }
-    for (; at >= kept; at--) s->passed[at & s->ring_mask] = (point){0}; /* a long run */
+    for (; at >= kept; at--) wake_of(s, at)->passed = (point){0}; /* a long run */
+    spread_cast(s, kept, end);
     return free_pixels;
 }
 
@@ -260,7 +293,7 @@ static ptrdiff_t ring_size(ptrdiff_t width) {
 }
 
 static size_t choose_codes_scratch(ptrdiff_t width) {
-    return sizeof(lzw_search) + ring_size(width) * sizeof(point);
+    return sizeof(lzw_search) + ring_size(width) * sizeof(wake);
 }
 
 /* Returns the number of `codes`, for which there must be room for two a pixel. */

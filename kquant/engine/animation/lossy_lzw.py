@@ -24,9 +24,10 @@ _EDGE_LEVEL = 158  # the activity that the edge of a line is weighed at
 # The price of a code falls by a factor of e in so many levels of a frame's mean activity, and
 # with this power of the share that is drawn.
 _USUAL_ACTIVITY, _ACTIVITY_SCALE = 115, 28
-_USUAL_SHARE, _SHARE_EXPONENT = 0.7, 0.22
+_USUAL_SHARE, _SHARE_EXPONENT = 0.5, 0.27
+_USUAL_GREEN, _GREEN_SCALE = 128, 320  # it falls likewise with the mean level of green
 # It rises by a factor of e with so much more of that share static, up to a limit.
-_USUAL_STATIC, _STATIC_SCALE, _MOST_STATIC = 0.2, 0.4, 0.6
+_USUAL_STATIC, _STATIC_SCALE, _MOST_STATIC = 0.2, 0.35, 0.6
 # Against the palette's mean squared error, the least and the most that a code is worth. Beside a
 # large error more of it is not noticed, and a drawing is to stay as clean as its palette allows.
 _LEAST_IN_ERRORS, _MOST_IN_ERRORS = 2.8, 160
@@ -95,14 +96,17 @@ def choose_codes(
 def _price_factor(
     frame: DitherFrame, palette: Palette, static_share: float, params: AnimationParams
 ) -> float:
-    """Makes codes cheaper in a frame that is detailed, draws little, or is a clean drawing.
+    """Makes codes cheaper in a frame that is detailed, bright or a clean drawing, or draws little.
 
     They are dearer where the scene only drifts, since what is shown is then nearly right already.
     """
     is_open = frame.locks != FIXED
     count = max(int(np.count_nonzero(is_open)), 1)
-    activity = int((frame.activity * is_open).sum()) / count
+    activity, green = (
+        int((levels * is_open).sum()) / count for levels in (frame.activity, frame.pixels[..., 1])
+    )
     factor = np.exp((_USUAL_ACTIVITY - activity) / _ACTIVITY_SCALE)
+    factor *= np.exp((_USUAL_GREEN - green) / _GREEN_SCALE)
     factor *= (count / params.pixels / _USUAL_SHARE) ** _SHARE_EXPONENT
     factor *= np.exp((min(static_share, _MOST_STATIC) - _USUAL_STATIC) / _STATIC_SCALE)
     # A target's own multiple of the price comes on top of these limits.
@@ -120,7 +124,8 @@ def _error_shares(model: LzwModel, rms: float, strength: float) -> Floats:
     passed, across, left = (by_axis(*pair) for pair in (model.passed, model.across, model.left))
     shares = strength * passed * [across, (1 - across) * left, (1 - across) * (1 - left)]
     limit, speck = np.full(4, model.most_passed * rms), (by_axis(*model.speck) / rms) ** 2
-    return np.array([*shares, limit, by_axis(*model.own), speck], np.float32)
+    own, cast = by_axis(*model.own), strength * by_axis(*model.cast)
+    return np.array([*shares, limit, own, speck, cast], np.float32)
 
 
 @lru_cache(1)

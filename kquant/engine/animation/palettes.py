@@ -20,12 +20,13 @@ _BLACK = np.array([[0, 0, 0, OPAQUE]], np.uint8)
 _FLAT_SHARE = 0.01  # of the pixels drawn, for a colour to count as a flat area
 _NEARLY_ALL = 0.85
 _CODES_PER_ENTRY = 24 / 11  # an entry of a colour table has 24 bits, and an LZW code about 11
-_TABLE_WORTH = 4  # how much a palette's error counts against the bytes of a new one
+_TABLE_WORTH = 7  # how much a palette's error counts against the bytes of a new one
 # A local palette is refitted when its error has grown by this factor, or by this share of the
 # price of a code, or after so many frames. Growth under this share of a table's worth is ignored.
 _STALENESS, _MOST_GROWTH, _LONGEST_USE, _LEAST_GROWTH = 1.6, 0.012, 12, 0.1
-# Under a target, a small frame gets few colours, or its tables would take most of the bytes.
-_PIXELS_PER_ENTRY, _FEWEST_AFFORDED = 24, 16
+_OUTGROWN = 1.5  # and for a frame that can afford so many times its colours
+# A frame that draws little gets few colours, or its table would take most of its bytes.
+_PIXELS_PER_ENTRY, _FEWEST_AFFORDED = 7, 15  # the first at the usual price
 _SAMPLE_SHARE, _ITERATIONS = 0.25, 4  # there is a fit every few frames, so each is quick
 _WEIGHTING = {"masking": 1, "smooth": 4.4, "rarity": 0.35}
 _REACH = 1.25  # in leeways: how far a palette that was fitted to another frame may miss a colour
@@ -54,10 +55,8 @@ class ScenePalettes:
         self.keeps_drawings = is_default or params.engine.price <= LEAST_SCENE_PRICE
         self.drops_grain = is_default and may_be_film
         self._code_price, self._leeway, engine = params.code_price, params.leeway, params.engine
-        affordable = round(params.pixels / _PIXELS_PER_ENTRY / engine.price**0.5)
         self._engine = replace(
             engine,
-            k=engine.k if is_default else min(engine.k, max(affordable, _FEWEST_AFFORDED)),
             sample=int(engine.sample * _SAMPLE_SHARE),
             spare_centers=0,
             refits_around_fixed=False,
@@ -67,12 +66,13 @@ class ScenePalettes:
         self._global = NO_COLORS
         # As it matched the frame that it was fitted to.
         self._local, self._local_uses = _Match(NO_COLORS, 0, 0), _LONGEST_USE
+        self._local_k = 0  # the colours that that frame could afford
 
-    def exactly(self, pixels: Bytes) -> tuple[Palette, bool] | None:
+    def exactly(self, pixels: Bytes, k: int = MAX_COLORS) -> tuple[Palette, bool] | None:
         """Returns a palette with all the colours of `pixels`, or None if they have too many."""
         colors = first_colors(pixels, _MOST_COLORS + 2)
         colors = colors[colors[:, 3] > 0]
-        if len(colors) > self._engine.k:
+        if len(colors) > min(k, self._engine.k):
             return None
         grown = distinct(self._global, colors if len(colors) or len(self._global) else _BLACK)
         if is_global := len(grown) <= _MOST_COLORS:
@@ -81,21 +81,26 @@ class ScenePalettes:
 
     def choose(self, pixels: Bytes, activity: Bytes) -> tuple[Palette, bool]:
         """Returns the palette that serves `pixels` best for its bytes."""
-        exact = self.exactly(pixels)
-        if exact and not pack(pixels).any():
+        drawn = int(np.count_nonzero(pack(pixels)))
+        exact = self.exactly(pixels, k := self._afforded(drawn))
+        if exact and not drawn:
             return exact
         histogram = sample_histogram(pixels, activity, self._engine.sample, self._engine.seed)
         histogram = histogram._replace(transparent_count=0)
         colors, error, is_global = (
-            (exact[0].colors, 0.0, exact[1]) if exact else self._fitted(histogram)
+            (exact[0].colors, 0.0, exact[1]) if exact else self._fitted(histogram, k)
         )
         is_flat = histogram.flat_counts >= _FLAT_SHARE * histogram.counts.sum()
         flat = histogram.colors[is_flat] if histogram.is_drawing else NO_COLORS
         return Palette(colors, NO_COLORS, flat, error), is_global
 
-    def _fitted(self, histogram: Histogram) -> tuple[Bytes, float, bool]:
+    def _afforded(self, drawn: int) -> int:
+        entries = round(drawn / _PIXELS_PER_ENTRY / self._engine.price)
+        return min(max(entries, _FEWEST_AFFORDED), self._engine.k)
+
+    def _fitted(self, histogram: Histogram, k: int) -> tuple[Bytes, float, bool]:
         """Returns colours, their mean squared error, and whether they are the global ones."""
-        engine = self._engine
+        engine = replace(self._engine, k=k)
         points = points_of(histogram.colors, engine.space, with_alpha=False)
 
         def match(colors: Bytes) -> _Match:
@@ -125,7 +130,7 @@ class ScenePalettes:
         # For a few frames, what the last fit achieved is taken for what a new one would.
         fitted, local = self._local, _NO_MATCH
         self._local_uses += 1
-        if self._local_uses <= _LONGEST_USE:
+        if self._local_uses <= _LONGEST_USE and k <= _OUTGROWN * self._local_k:
             if is_as_good_as(fitted):
                 return self._global, shared.error, True
             local = match(fitted.colors)
@@ -133,7 +138,7 @@ class ScenePalettes:
         is_stale = local.error > fitted.error + max(growth, _LEAST_GROWTH * least_gain)
         if is_stale or local.miss > max(reach, fitted.miss + self._leeway // 2):
             local = self._local = match(distinct(fit(engine.k)))
-            self._local_uses = 0
+            self._local_uses, self._local_k = 0, k
         if is_as_good_as(local):
             return self._global, shared.error, True
         return local.colors, local.error, False

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from kquant.engine.params import EngineParams
 from kquant.types import MAX_COLORS
 
-_USUAL_PIXELS, _SIZE_EXPONENT = 100_000, 0.05  # in a smaller frame, each pixel counts for more
+_USUAL_PIXELS, _SIZE_EXPONENT = 100_000, 0.12  # in a smaller frame, each pixel counts for more
 _CODE_PRICE = 3.6e-3  # in squared error, where black to white is 1
 _SCENE_PRICE_RANGE = 0.1, 3.5  # on one palette, a steady price does better
 _LEEWAY, _LEEWAY_EXPONENT = 16, 0.25  # in levels, at that price, and how it rises with the price
 _NOISE = 0.57  # in squared levels, at that price
-_FLICKER_PRICE = 1.8  # also at that price
+_FLICKER_PRICE = 2.1  # also at that price
 # On one palette, the price of a code rises with the palette's RMS error, as a share of black to
 # white, and with fewer colours. Beside a coarse palette's own error, more of it is not noticed.
 _USUAL_ERROR, _ERROR_EXPONENT, _COLORS_EXPONENT = 0.015, 0.5, -0.9
@@ -25,11 +25,12 @@ _SMALL_SIDE, _USUAL_SIDE, _SMALL_YELLOW_BLUE = 112, 144, 9
 class LzwModel(NamedTuple):
     """How visible an error is to the choice of LZW codes. A pair is for lightness and for hue."""
 
-    passed: tuple[float, float] = (0.87, 0.75)  # the share of error that diffusion passes on
+    passed: tuple[float, float] = (0.87, 0.65)  # the share of error that diffusion passes on
     across: tuple[float, float] = (0.55, 0.35)  # the share of that which goes along the row
     left: tuple[float, float] = (0.6, 0.5)  # the share of the rest that goes down and to the left
-    own: tuple[float, float] = (0.7, 0)  # the weight of a pixel's own error, beside the diffused
-    speck: tuple[float, float] = (1, 0.156)  # and of its fourth power, in RMS errors
+    own: tuple[float, float] = (1.1, 0.35)  # the weight of a pixel's own error, beside the diffused
+    speck: tuple[float, float] = (0.85, 0.25)  # and of its fourth power, in RMS errors
+    cast: tuple[float, float] = (5, 5)  # and of its product with the mean error above it
     most_passed: float = 4  # in RMS errors
     reach: float = 6  # the least leeway, also in RMS errors, or a coarse palette could not dither
     least_error: float = 0.07  # in code prices: the RMS error squared, even of an exact palette
