@@ -21,11 +21,11 @@ from kquant.engine.patches import FIRST_STRING, MOST_CODES, SKIP
 from kquant.types import MAX_COLORS
 
 _EDGE_LEVEL = 158  # the activity that the edge of a line is weighed at
-# The price of a code falls by a factor of e in so many levels of a frame's mean activity, and
-# with this power of the share that is drawn.
+# The price of a code falls by a factor of e in so many levels of a frame's mean activity, or of
+# its mean green, which stands for brightness. It goes with this power of the share that is drawn.
 _USUAL_ACTIVITY, _ACTIVITY_SCALE = 115, 28
+_USUAL_GREEN, _GREEN_SCALE = 128, 320
 _USUAL_SHARE, _SHARE_EXPONENT = 0.5, 0.27
-_USUAL_GREEN, _GREEN_SCALE = 128, 320  # it falls likewise with the mean level of green
 # It rises by a factor of e with so much more of that share static, up to a limit.
 _USUAL_STATIC, _STATIC_SCALE, _MOST_STATIC = 0.2, 0.35, 0.6
 # Against the palette's mean squared error, the least and the most that a code is worth. Beside a

@@ -24,9 +24,9 @@ _TABLE_WORTH = 7  # how much a palette's error counts against the bytes of a new
 # A local palette is refitted when its error has grown by this factor, or by this share of the
 # price of a code, or after so many frames. Growth under this share of a table's worth is ignored.
 _STALENESS, _MOST_GROWTH, _LONGEST_USE, _LEAST_GROWTH = 1.6, 0.012, 12, 0.1
-_OUTGROWN = 1.5  # and for a frame that can afford so many times its colours
-# A frame that draws little gets few colours, or its table would take most of its bytes.
-_PIXELS_PER_ENTRY, _FEWEST_AFFORDED = 7, 15  # the first at the usual price
+# Under a target, a frame that draws little gets few colours, or its table would take most of its
+# bytes. A later frame that can afford so many times those colours does not make do with them.
+_PIXELS_PER_ENTRY, _FEWEST_AFFORDED, _OUTGROWN = 7, 15, 1.5  # the first at the usual price
 _SAMPLE_SHARE, _ITERATIONS = 0.25, 4  # there is a fit every few frames, so each is quick
 _WEIGHTING = {"masking": 1, "smooth": 4.4, "rarity": 0.35}
 _REACH = 1.25  # in leeways: how far a palette that was fitted to another frame may miss a colour
@@ -55,6 +55,7 @@ class ScenePalettes:
         self.keeps_drawings = is_default or params.engine.price <= LEAST_SCENE_PRICE
         self.drops_grain = is_default and may_be_film
         self._code_price, self._leeway, engine = params.code_price, params.leeway, params.engine
+        self._fewest = engine.k if is_default else _FEWEST_AFFORDED
         self._engine = replace(
             engine,
             sample=int(engine.sample * _SAMPLE_SHARE),
@@ -96,7 +97,7 @@ class ScenePalettes:
 
     def _afforded(self, drawn: int) -> int:
         entries = round(drawn / _PIXELS_PER_ENTRY / self._engine.price)
-        return min(max(entries, _FEWEST_AFFORDED), self._engine.k)
+        return min(max(entries, self._fewest), self._engine.k)
 
     def _fitted(self, histogram: Histogram, k: int) -> tuple[Bytes, float, bool]:
         """Returns colours, their mean squared error, and whether they are the global ones."""

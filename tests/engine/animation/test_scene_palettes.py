@@ -1,4 +1,4 @@
-"""A frame of a GIF gets as many colours as the pixels that it draws can pay for."""
+"""Under a target, a frame of a GIF gets the colours that the pixels it draws can pay for."""
 
 import numpy as np
 import pytest
@@ -13,11 +13,11 @@ from kquant.options import Options
 SIDE = 200
 
 
-def palettes_for(pictures, price=1):
+def palettes_for(pictures, price=1, is_default=False):
     """Returns the palette of each picture, after a first one in red that fills the global table."""
     engine = params_for(Options(), 255, "lzw", price)
     params = animation_params(engine, SIDE, SIDE, None, 10, 50)
-    palettes = ScenePalettes(params, price == 1, False)
+    palettes = ScenePalettes(params, is_default, False)
     first = picture(SIDE, 0) & np.uint8([255, 63, 63, 255])
     return [palettes.choose(each, measure_activity(each))[0] for each in (first, *pictures)][1:]
 
@@ -31,6 +31,11 @@ def picture(side, seed):
 def test_the_table_of_a_small_patch_takes_fewer_bytes_than_it_has_pixels(side, price):
     (palette,) = palettes_for([picture(side, 1)], price)
     assert 3 * len(palette.colors) < side**2 / price
+
+
+def test_without_a_target_a_small_patch_keeps_its_colours():
+    (palette,) = palettes_for([picture(15, 1)], is_default=True)
+    assert palette.error == 0
 
 
 def test_a_large_frame_does_not_make_do_with_the_colours_of_a_small_one():
