@@ -21,10 +21,9 @@ from kquant.engine.patches import FIRST_STRING, MOST_CODES, SKIP
 from kquant.types import MAX_COLORS
 
 _EDGE_LEVEL = 158  # the activity that the edge of a line is weighed at
-# The price of a code falls by a factor of e in so many levels of a frame's mean activity, or of
-# its mean green, which stands for brightness. It goes with this power of the share that is drawn.
+# The price of a code falls by a factor of e in so many levels of a frame's mean activity, and
+# with this power of the share that is drawn.
 _USUAL_ACTIVITY, _ACTIVITY_SCALE = 115, 28
-_USUAL_GREEN, _GREEN_SCALE = 128, 320
 _USUAL_SHARE, _SHARE_EXPONENT = 0.5, 0.27
 # It rises by a factor of e with so much more of that share static, up to a limit.
 _USUAL_STATIC, _STATIC_SCALE, _MOST_STATIC = 0.2, 0.35, 0.6
@@ -96,17 +95,14 @@ def choose_codes(
 def _price_factor(
     frame: DitherFrame, palette: Palette, static_share: float, params: AnimationParams
 ) -> float:
-    """Makes codes cheaper in a frame that is detailed, bright or a clean drawing, or draws little.
+    """Makes codes cheaper in a frame that is detailed, draws little, or is a clean drawing.
 
     They are dearer where the scene only drifts, since what is shown is then nearly right already.
     """
     is_open = frame.locks != FIXED
     count = max(int(np.count_nonzero(is_open)), 1)
-    activity, green = (
-        int((levels * is_open).sum()) / count for levels in (frame.activity, frame.pixels[..., 1])
-    )
+    activity = int((frame.activity * is_open).sum()) / count
     factor = np.exp((_USUAL_ACTIVITY - activity) / _ACTIVITY_SCALE)
-    factor *= np.exp((_USUAL_GREEN - green) / _GREEN_SCALE)
     factor *= (count / params.pixels / _USUAL_SHARE) ** _SHARE_EXPONENT
     factor *= np.exp((min(static_share, _MOST_STATIC) - _USUAL_STATIC) / _STATIC_SCALE)
     # A target's own multiple of the price comes on top of these limits.
