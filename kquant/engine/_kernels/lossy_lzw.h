@@ -22,6 +22,7 @@ enum { SKIP = SYMBOLS, RESTART, FIRST_STRING };
 #define CAST_ALONG 0.25f
 #define CAST_DOWN 0.35f
 #define CAST_LAG 3
+#define LEAST_CAST 1e-20f /* or it would fade to subnormal floats, which some processors crawl on */
 
 typedef struct {
     point right, down_left, down; /* the shares of a pixel's error that its neighbours take on */
@@ -260,11 +261,11 @@ INLINE int find_best(lzw_search *s, float worth, int longest_run, OUT int *best_
 INLINE void spread_cast(lzw_search *s, ptrdiff_t at, ptrdiff_t end) {
     point along = s->cast_along;
     for (; at < end; at++) {
-        along *= 1 - CAST_ALONG;
+        along = (1 - CAST_ALONG) * along + LEAST_CAST;
         if (s->image.locks[at] != FIXED) {
             const int symbol = s->image.indices[at];
-            const point *shown = symbol == s->how.skip ? s->beneath + at % AHEAD : s->points + symbol;
-            const point error = *shown - s->sources[at % AHEAD];
+            const point shown = symbol == s->how.skip ? s->beneath[at % AHEAD] : s->points[symbol];
+            const point error = shown - s->sources[at % AHEAD];
             along += CAST_ALONG * plain_weight(&s->image, &s->options, at) * error;
         }
         const point above = wake_of(s, at - s->image.width)->cast;
