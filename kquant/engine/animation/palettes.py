@@ -70,7 +70,7 @@ class ScenePalettes:
         self._local_k = 0  # the colours that that frame could afford
 
     def exactly(self, pixels: Bytes, k: int = MAX_COLORS) -> tuple[Palette, bool] | None:
-        """Returns a palette with all the colours of `pixels`, or None if they have too many."""
+        """Returns a palette with all the colours of `pixels`, or None if they have over `k`."""
         colors = first_colors(pixels, _MOST_COLORS + 2)
         colors = colors[colors[:, 3] > 0]
         if len(colors) > min(k, self._engine.k):
@@ -101,7 +101,7 @@ class ScenePalettes:
 
     def _fitted(self, histogram: Histogram, k: int) -> tuple[Bytes, float, bool]:
         """Returns colours, their mean squared error, and whether they are the global ones."""
-        engine = replace(self._engine, k=k)
+        engine = self._engine
         points = points_of(histogram.colors, engine.space, with_alpha=False)
 
         def match(colors: Bytes) -> _Match:
@@ -109,15 +109,15 @@ class ScenePalettes:
             misses = levels_apart(histogram.colors, unpack(pack(colors)[entries]))
             return _Match(colors, mean_error(histogram, distances), int(misses.max()))
 
-        def fit(k: int) -> Bytes:
-            return fit_palette(histogram, NO_COLORS, replace(engine, k=k)).palette.colors
+        def fit(count: int) -> Bytes:
+            return fit_palette(histogram, NO_COLORS, replace(engine, k=count)).palette.colors
 
-        room = min(_MOST_COLORS - len(self._global), engine.k)
-        if room >= _NEARLY_ALL * engine.k and len(self._global) < engine.k / 2:
+        room = min(_MOST_COLORS - len(self._global), k)
+        if room >= _NEARLY_ALL * k and len(self._global) < k / 2:
             self._global = distinct(self._global, fit(room))
             return self._global, match(self._global).error, True
         shared = match(self._global)
-        table_price = _CODES_PER_ENTRY * engine.k * self._code_price
+        table_price = _CODES_PER_ENTRY * k * self._code_price
         least_gain = table_price / (_TABLE_WORTH * histogram.counts.sum())
         # A mean would hide a few pixels of a new colour, for which an old palette has no entry.
         reach = _REACH * self._leeway
@@ -138,7 +138,7 @@ class ScenePalettes:
         growth = min((_STALENESS - 1) * fitted.error, _MOST_GROWTH * self._code_price)
         is_stale = local.error > fitted.error + max(growth, _LEAST_GROWTH * least_gain)
         if is_stale or local.miss > max(reach, fitted.miss + self._leeway // 2):
-            local = self._local = match(distinct(fit(engine.k)))
+            local = self._local = match(distinct(fit(k)))
             self._local_uses, self._local_k = 0, k
         if is_as_good_as(local):
             return self._global, shared.error, True
